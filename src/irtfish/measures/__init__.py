@@ -1,0 +1,1 @@
+"""Pure NumPy on the probability table: scores, criteria and checks of fit."""

@@ -1,0 +1,120 @@
+"""Every option, declared once for the command line, the Python API and batch plans.
+
+This module is imported by `irtfish --help`, so it imports nothing heavy.
+"""
+
+import csv
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from irtfish.errors import InputError
+
+Names = tuple[str, ...]
+T = TypeVar("T")
+
+
+def option(default: Any, help: str, metavar: str | None = None, least: float | None = None) -> Any:
+    """Declare one option: its default, its help text and, for a number, its lowest value."""
+    return field(default=default, metadata={"help": help, "metavar": metavar, "least": least})
+
+
+def flag(name: str) -> str:
+    """An option's name as it is typed in a shell."""
+    return "--" + name.replace("_", "-")
+
+
+class Options:
+    """Base of the option groups. Checks each value, and splits comma-separated lists."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):  # type: ignore[arg-type]
+            object.__setattr__(self, declared.name, _checked(declared, getattr(self, declared.name)))
+
+
+def _checked(declared: Field[Any], value: Any) -> Any:
+    kind: Any = declared.type
+    if value is None:
+        return declared.default
+    if kind == Names:
+        if isinstance(value, str):
+            value = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True), [])
+        return tuple(str(v).strip() for v in (value if isinstance(value, Iterable) else [value]))
+    if get_origin(kind) is Literal:
+        if value not in get_args(kind):
+            choices = ", ".join(get_args(kind))
+            raise InputError(f"{flag(declared.name)} must be one of {choices}, not {value!r}.")
+        return value
+    kind = next(iter(get_args(kind)), kind)
+    accepted, wanted = {
+        bool: (bool, "true or false"),
+        int: (Integral, "a whole number"),
+        float: (Real, "a number"),
+        str: ((str, os.PathLike, Integral), "text"),
+    }[kind]
+    if not isinstance(value, accepted) or (kind is not bool and isinstance(value, bool)):  # type: ignore[arg-type]
+        raise InputError(f"{flag(declared.name)} must be {wanted}, not {value!r}.")
+    least = declared.metadata["least"]
+    if least is not None and not value >= least:
+        raise InputError(f"{flag(declared.name)} must be at least {least}, not {value}.")
+    return kind(value)
+
+
+def take(group: type[T], given: Mapping[str, Any]) -> T:
+    """Build one group from the entries of `given` that belong to it."""
+    return group(**{f.name: given[f.name] for f in fields(group) if f.name in given})  # type: ignore[arg-type]
+
+
+def refuse_unknown(given: Iterable[str], *groups: type) -> None:
+    """Stop at a name that none of the groups declares."""
+    known = [declared.name for group in groups for declared in fields(group)]
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(known)}."
+            raise InputError(f"There is no option {name!r}. {hint}")
+
+
+@dataclass(frozen=True)
+class Modelling(Options):
+    """What is fitted, apart from the choice of model."""
+
+    link: Literal["logit", "probit"] = option("logit", "The distribution function F.")
+    gamma: Literal["softplus", "exp", "identity"] = option(
+        "softplus", "The function γ of fishburn3 and fishburn4."
+    )
+    priors: Literal["default", "paper"] = option(
+        "default", "Weak default priors, or those of the Fishburn paper."
+    )
+    slopes: bool = option(False, "Give each item its own slope.")
+    covariates: Names = option((), "Regress the trait on these columns.", "LIST")
+    reference: Names = option(
+        (), "Reference levels of categorical columns, such as gender=F.", "COL=LEVEL,..."
+    )
+    group: str | None = option(None, "Give each group its own trait mean and SD.", "COL")
+    dif: str | None = option(None, "As --group, and test each item for a difference.", "COL")
+    anchor: str | None = option(
+        None, "Fix items at the values in a result folder or a CSV file.", "PATH"
+    )
+
+
+@dataclass(frozen=True)
+class Running(Options):
+    """How the posterior is computed, and what is written."""
+
+    method: Literal["auto", "nuts", "importance"] = option(
+        "auto", "auto tries importance sampling where NUTS would be slow."
+    )
+    chains: int = option(4, "Number of NUTS chains.", "N", least=1)
+    draws: int | None = option(
+        None, "Draws per chain. By default, as many as a trusted fit needs.", "N", least=10
+    )
+    seed: int = option(1, "Seed of every random step.", "N", least=0)
+    cores: int | None = option(None, "Most cores to use. By default, all granted.", "N", least=1)
+    checks: bool = option(True, "Check the fit of items, persons and pairs.")
+    report: bool = option(True, "Write report.html. `irtfish report` can build it later.")
+    overwrite: bool = option(False, "Replace earlier irtfish results in the output folder.")
+    quiet: bool = option(False, "Show no progress and no notices.")
