@@ -1,0 +1,1 @@
+"""From a file to a table, to coded responses, to distinct patterns."""

@@ -1,0 +1,40 @@
+"""The options that say how a response file is read. Imports nothing heavy."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from irtfish.options import Names, Options, option
+
+
+@dataclass(frozen=True)
+class Reading(Options):
+    """How the data are read and coded."""
+
+    id: str | None = option(None, "The column that identifies persons.", "COL")
+    items: Names = option(
+        (), "Use only these columns as items. Patterns such as 'N*' work.", "LIST"
+    )
+    exclude: Names = option((), "Leave these columns out.", "LIST")
+    missing: Names = option(
+        (), "Codes that mean no response, such as 99,-9. ITEM=CODE is for one item.", "CODES"
+    )
+    reverse: Names = option((), "Score these items in the opposite direction.", "LIST")
+    key: str | None = option(None, "Score answers with this CSV file of item,key.", "FILE")
+    omitted: Literal["missing", "wrong"] = option(
+        "missing", "What blank cells and --missing codes count as."
+    )
+    levels: Names = option((), "The labels or codes of the scale, lowest first.", "LABELS")
+    split: str | None = option(
+        None, "Make items binary: this code or label and those above it count as 1.", "CODE"
+    )
+    count: str | None = option(None, "The column with the number of persons in each row.", "COL")
+    long: Names = option(
+        (), "The three columns of a file with one response a row.", "PERSON,ITEM,RESPONSE"
+    )
+    keep: Names = option((), "Take these columns as they are, however odd they look.", "LIST")
+    categorical: Names = option((), "Covariates whose numbers stand for groups.", "LIST")
+    equivalent_groups: bool = option(
+        False, "Take groups with no item in common to come from one population."
+    )
+    header: Literal["auto", "yes", "no"] = option("auto", "Whether a row names the columns.")
+    sheet: str | None = option(None, "The sheet of a workbook. By default, the first.", "NAME")
