@@ -1,0 +1,60 @@
+"""The moments of each item's score along the trait, at one draw."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from irtfish.arrays import Floats
+from irtfish.measures.replicates import exceedance
+from irtfish.patterns import Layout
+
+# Keeps every variance above zero, and products clear of slow subnormal floats.
+_LOG_RAREST = -25.0
+
+
+def finite(log_prob: Floats) -> Floats:
+    """Replace -inf, which would turn a product with a 0/1 matrix into NaN."""
+    return np.maximum(log_prob, -1e4)
+
+
+@dataclass(frozen=True)
+class Curves:
+    """An item's score is its category counted from 0."""
+
+    layout: Layout
+    log_prob: Floats  # (rows, points), finite
+
+    @cached_property
+    def _prob(self) -> Floats:
+        prob = np.exp(np.maximum(self.log_prob, _LOG_RAREST))
+        return np.asarray(prob / self.layout.sum_by_item(prob, axis=0)[self.layout.item])
+
+    @cached_property
+    def _score(self) -> Floats:
+        return self.layout.category[:, None].astype(np.float32)
+
+    @cached_property
+    def mean(self) -> Floats:
+        """(items, points) The expected score."""
+        return self.layout.sum_by_item(self._prob * self._score, axis=0)
+
+    @cached_property
+    def residual(self) -> Floats:
+        """(rows, points) The row's score less the expected score."""
+        return self._score - self.mean[self.layout.item]
+
+    @cached_property
+    def mean_square_terms(self) -> Floats:
+        """(3, rows, points) The squared residual, the item's variance, and their ratio.
+
+        Infit is the sum of the first over the sum of the second; outfit is the mean of the third.
+        """
+        squared = self.residual**2
+        variance = self.layout.sum_by_item(self._prob * squared, axis=0)[self.layout.item]
+        return np.stack([squared, variance, squared / variance])
+
+    @cached_property
+    def above(self) -> Floats:
+        """(steps, items, points) P(score > step)."""
+        return exceedance(self.log_prob, self.layout)

@@ -1,0 +1,89 @@
+"""Dependence between items that the trait does not explain."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.special import ndtr
+
+from irtfish.arrays import Bools, Floats
+from irtfish.measures.checks.panels import Pairs
+from irtfish.measures.checks.reference import (
+    LEVEL,
+    average,
+    columns,
+    ratio,
+    standard_deviation,
+    without_skew,
+)
+
+_PAIRS_AT_ONCE = 20_000
+_MOST_DENSE_ITEMS = 200
+
+
+def pair_fit(q3: Floats, pairs: Pairs, names: Sequence[str]) -> pd.DataFrame:
+    """The frame `pair_fit`, from the stack of Q3 (pairs,)."""
+    pieces = np.array_split(q3, len(pairs) // _PAIRS_AT_ONCE + 1, axis=1)
+    found = pd.concat(
+        [pd.DataFrame({**columns("q3", piece), "z": _deviate(piece)}) for piece in pieces],
+        ignore_index=True,
+    )
+    outside = (found["q3"] < found["q3_lower"]) | (found["q3"] > found["q3_upper"])
+    label = pd.Index(names, dtype=str)
+    frame = pd.DataFrame(
+        {"item_a": label[pairs.a], "item_b": label[pairs.b], "persons": pairs.persons}
+    ).join(found)
+    return frame.assign(flagged=outside & discoveries(2 * ndtr(-np.abs(found["z"].to_numpy()))))
+
+
+def _deviate(stack: Floats) -> Floats:
+    """(pairs,) Among hundreds of pairs, a tail is needed far beyond the replicates' range."""
+    replicated = stack[1:]
+    centred = stack - average(replicated)
+    scaled = ratio(centred, standard_deviation(replicated))
+    z, skewness = scaled[0], average(scaled[1:] ** 2 * scaled[1:])
+    # The skewness is itself noisy, so it may only make a pair less extreme.
+    unskewed = without_skew(z, skewness)
+    z = np.where(np.abs(unskewed) < np.abs(z), unskewed, z)
+    # From Student's t to the normal, as the spread was estimated.
+    freedom = len(replicated) - 1
+    return np.asarray(np.sign(z) * np.sqrt(freedom * np.log1p(z**2 / (freedom + 2))))
+
+
+def discoveries(p_values: Floats) -> Bools:
+    """Benjamini and Hochberg's rule, which keeps the expected share of false flags at LEVEL."""
+    ordered = np.sort(p_values[np.isfinite(p_values)])
+    passed = ordered[ordered * len(ordered) <= LEVEL * np.arange(1, len(ordered) + 1)]
+    return np.asarray(p_values <= passed.max(initial=-1))
+
+
+def largest_eigenvalues(q3: Floats, pairs: Pairs) -> Floats:
+    """The stack of the Q3 matrix's largest eigenvalue. NaN with fewer than three pairs.
+
+    A pair that fewer persons answered is shrunk to carry no more noise than the others, and one
+    that is not listed counts as 0.
+    """
+    if len(pairs) < 3:
+        return np.full(len(q3), np.nan)
+    items, (a, b) = np.unique([pairs.a, pairs.b], return_inverse=True)
+    size = len(items)
+    weight = np.sqrt(pairs.persons / pairs.persons.max())
+    largest = np.empty(len(q3))
+    matrix = np.zeros((size, size)) if size <= _MOST_DENSE_ITEMS else None
+    for index, values in enumerate(q3):
+        entries = np.where(np.isfinite(values), values, 0) * weight
+        if matrix is None:
+            largest[index] = _largest_sparse(csr_array((entries, (a, b)), shape=(size, size)))
+        else:
+            matrix[b, a] = entries
+            largest[index] = np.linalg.eigvalsh(matrix, UPLO="L")[-1]
+    return 1 + largest
+
+
+def _largest_sparse(upper: csr_array) -> float:
+    from scipy.sparse.linalg import eigsh  # slow to import, and few tests are this long
+
+    start = np.cos(np.arange(upper.shape[0]))
+    found = eigsh(upper + upper.T, k=1, which="LA", v0=start, tol=1e-5, return_eigenvectors=False)
+    return float(found[0])

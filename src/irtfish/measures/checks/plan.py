@@ -1,0 +1,169 @@
+"""Decide which draws, persons and pairs the checks use, so that their cost stays bounded.
+
+The costs are rough nanoseconds on one core. They are formulas and not timings, so that the same
+data and seed give the same numbers on any machine.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from irtfish.arrays import Floats, Ints
+from irtfish.measures.checks.panels import DensePanel, Pairs, Panel, SparsePanel
+from irtfish.measures.table import Sample, Table
+
+REPLICATES_PER_DRAW = 4
+_MOST_DRAWS = 50
+_FEWEST_DRAWS = 25
+_FEWEST_TOGETHER = 20
+_MOST_PAIRS = 150_000
+_MOST_PERSONS = 100_000
+_MOST_RESPONSES = 5_000_000
+_BOOKLET_PERSONS = 100
+_PANEL_CELLS = 40_000
+_PANEL_PERSONS = 400
+
+
+@dataclass(frozen=True)
+class Plan:
+    draws: Ints  # (used draws,) indices into the table
+    panels: list[Panel]
+    pairs: Pairs
+
+    @property
+    def n_persons(self) -> int:
+        return sum(panel.n_persons for panel in self.panels)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A panel that is not built yet."""
+
+    persons: Ints
+    kind: type[DensePanel] | type[SparsePanel]
+    cost: float  # of one replicate
+
+
+def make_plan(table: Table, sample: Sample, rng: np.random.Generator) -> Plan:
+    """Give up replicates first, down to a floor, and only then persons."""
+    patterns = sample.patterns
+    per_draw = REPLICATES_PER_DRAW + 1
+    budget = 2e9 * float(np.clip(table.layout.n_items / 40, 1, 12))
+    answered = float(np.average(patterns.answered, weights=patterns.counts))
+    cheapest = _dense_cost(table, 1, answered)
+    affordable = min(budget / (_FEWEST_DRAWS * per_draw * cheapest), _MOST_RESPONSES / answered)
+    n_persons = int(min(patterns.n_persons, _MOST_PERSONS, affordable + 1))
+    while True:
+        persons = _subsample(sample, n_persons, rng)
+        parts = list(_partition(table, persons))
+        n_draws = budget / (per_draw * sum(part.cost for part in parts))
+        if n_draws >= 0.9 * _FEWEST_DRAWS or n_persons <= _BOOKLET_PERSONS:
+            break
+        n_persons = max(int(n_persons * n_draws / _FEWEST_DRAWS), _BOOKLET_PERSONS)
+    pairs = _list_pairs(persons)
+    return Plan(
+        balanced_draws(table, int(np.clip(n_draws, _FEWEST_DRAWS, _MOST_DRAWS))),
+        [part.kind(persons.take(part.persons), pairs) for part in parts],
+        pairs,
+    )
+
+
+def balanced_draws(table: Table, wanted: int) -> Ints:
+    """(wanted,) Draws whose deviations from the posterior mean cancel as far as they can.
+
+    An average over them has far less Monte Carlo error than one over a random few. They are chosen
+    by direction alone, so that they keep the posterior's spread.
+    """
+    if table.n_draws <= wanted:
+        return np.arange(wanted) % table.n_draws
+    middle = np.abs(table.points - table.trait_mean.mean()).argmin()
+    prob = np.exp(table.log_prob[..., middle]).reshape(table.n_draws, -1)
+    features = np.column_stack([prob, table.trait_sd, table.trait_mean, table.coefficients])
+    features -= features.mean(axis=0)
+    features /= features.std(axis=0) + 1e-7
+    direction = features / (np.linalg.norm(features, axis=1, keepdims=True) + 1e-7)
+    chosen = [0]
+    while len(chosen) < wanted:
+        alignment = direction @ features[chosen].sum(axis=0)
+        alignment[chosen] = np.inf
+        chosen.append(int(alignment.argmin()))
+    return np.array(chosen)
+
+
+def _subsample(sample: Sample, n_persons: int, rng: np.random.Generator) -> Sample:
+    """A simple random sample of the persons, with one pattern for each."""
+    total = sample.patterns.n_persons
+    drawn = np.arange(total) if n_persons == total else rng.choice(total, n_persons, replace=False)
+    part = sample.take(np.searchsorted(np.cumsum(sample.patterns.counts), drawn, side="right"))
+    return replace(part, patterns=replace(part.patterns, counts=np.ones(n_persons, np.int64)))
+
+
+def _answered(persons: Sample) -> csr_array:
+    """(persons, items) 1 where there is a response."""
+    layout, chosen = persons.patterns.layout, persons.patterns.chosen
+    entries = np.ones(chosen.nnz, dtype=np.float32), layout.item[chosen.indices], chosen.indptr
+    return csr_array(entries, shape=(len(persons), layout.n_items))
+
+
+def _dense_cost(table: Table, n_persons: int, width: float) -> float:
+    n_points, categories = len(table.points), table.layout.n_rows / table.layout.n_items
+    per_cell = 7 + 2.5 * categories + n_points * (categories + 1) / 20 + min(width, 500) / 12
+    return n_persons * (3 * n_points + width * per_cell)
+
+
+def _sparse_cost(table: Table, answered: Ints) -> float:
+    lengths = answered.astype(np.float64)
+    return float(lengths.sum() * (80 + 2.5 * len(table.points)) + 8 * lengths @ lengths)
+
+
+def _partition(table: Table, persons: Sample) -> Iterator[_Part]:
+    """Put persons who answered the same items together, and choose each panel's form."""
+    answered, lengths = _answered(persons), persons.patterns.answered
+    # Big-endian bytes sort as the lists of items do, which brings similar booklets together.
+    items, starts = answered.indices.astype(">u4").tobytes(), (4 * answered.indptr).tolist()
+    for group in np.unique(persons.group):
+        booklets: dict[bytes, list[int]] = {}
+        for person in np.flatnonzero(persons.group == group).tolist():
+            booklets.setdefault(items[starts[person] : starts[person + 1]], []).append(person)
+        runs = [booklets[key] for key in sorted(booklets)]
+        others = [person for run in runs if len(run) < _BOOKLET_PERSONS for person in run]
+        sparse = []
+        for run in [*(run for run in runs if len(run) >= _BOOKLET_PERSONS), others]:
+            for members in _chunks(np.array(run, dtype=np.intp), lengths, _PANEL_CELLS):
+                width = np.count_nonzero(np.bincount(answered[members].indices))
+                cost = _dense_cost(table, len(members), int(width))
+                if cost <= _sparse_cost(table, lengths[members]):
+                    yield _Part(members, DensePanel, cost)
+                else:
+                    sparse.extend(members.tolist())
+        for members in _chunks(np.array(sparse, dtype=np.intp), lengths, _PANEL_CELLS):
+            yield _Part(members, SparsePanel, _sparse_cost(table, lengths[members]))
+
+
+def _chunks(members: Ints, lengths: Ints, cells: int) -> list[Ints]:
+    """Even pieces that stay in the processor's cache, yet are wide enough for fast products."""
+    if not len(members):
+        return []
+    size = int(np.clip(cells / lengths[members].mean(), _PANEL_PERSONS, 2000))
+    return np.array_split(members, -(-len(members) // size))
+
+
+def _list_pairs(persons: Sample) -> Pairs:
+    """The pairs seen together often enough; if too many, those nearest in the test's order."""
+    answered = _answered(persons)
+    n_persons, n_items = answered.shape
+    dense = answered.nnz > 0.1 * n_persons * n_items
+    by_item = answered.T.toarray() if dense else answered.T.tocsr()
+    found, eligible = np.zeros((3, 0), dtype=np.int64), 0
+    for start in range(0, n_items, 128):
+        product = by_item[start : start + 128] @ by_item[start:].T
+        together: Floats = np.triu(product if dense else product.toarray(), k=1)
+        a, b = np.nonzero(together >= _FEWEST_TOGETHER)
+        eligible += len(a)
+        found = np.hstack([found, [start + a, start + b, together[a, b].astype(np.int64)]])
+        gap = found[1] - found[0]
+        widest = np.searchsorted(np.cumsum(np.bincount(gap)), _MOST_PAIRS, side="right")
+        found = found[:, gap < widest]
+    return Pairs(found[0], found[1], found[2], eligible - found.shape[1])

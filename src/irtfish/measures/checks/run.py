@@ -1,0 +1,94 @@
+"""Run every check on items, pairs and the whole test."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from irtfish.arrays import Floats
+from irtfish.measures.checks.cancellation import cancellation, curves_cross
+from irtfish.measures.checks.items import item_fit, observed_curves
+from irtfish.measures.checks.pairs import largest_eigenvalues, pair_fit
+from irtfish.measures.checks.plan import make_plan
+from irtfish.measures.checks.reference import LEVEL, interval, p_value, standard_deviation
+from irtfish.measures.checks.replication import replicate
+from irtfish.measures.checks.rest_scores import rest_scores, splits
+from irtfish.measures.checks.result import Checks, Summary
+from irtfish.measures.checks.scores import score_distribution
+from irtfish.measures.table import Sample, Table
+
+
+def run_checks(
+    table: Table, sample: Sample, names: Sequence[str], codes: Sequence[Sequence[str]], seed: int
+) -> Checks:
+    """Compare the sample with data replicated from the table.
+
+    `names` has each item's name, and `codes` the user's code for each of its categories.
+    """
+    rng = np.random.default_rng(seed)
+    layout = table.layout
+    plan = make_plan(table, sample, rng)
+    replication = replicate(table, plan, rng)
+    residuals = replication.residuals
+
+    by_rest, rest_chi2 = rest_scores(replication, layout, names)
+    items = item_fit(replication, rest_chi2, names)
+    pairs = pair_fit(residuals.q3, plan.pairs, names)
+    scores, scores_p = score_distribution(replication.scores)
+    conditions = cancellation(replication, layout)
+    condition_p = dict(zip(conditions["condition"], conditions["p_value"], strict=True))
+    single_p, double_p = (condition_p.get(name, np.nan) for name in ("single", "double"))
+    eigenvalues = largest_eigenvalues(residuals.q3, plan.pairs)
+    eigenvalue_lower, eigenvalue_upper = interval(eigenvalues[1:])
+    eigenvalue_p = float(p_value(eigenvalues))
+    unused = 1 - plan.n_persons / sample.patterns.n_persons
+
+    summary = Summary(
+        replicates=len(eigenvalues) - 1,
+        persons=sample.patterns.n_persons,
+        persons_used=plan.n_persons,
+        infit_subsampling_error=_subsampling_error(residuals.infit, unused),
+        q3_subsampling_error=_subsampling_error(residuals.q3, unused),
+        items_flagged=int(items["flagged"].sum()),
+        pairs_checked=len(pairs),
+        pairs_flagged=int(pairs["flagged"].sum()),
+        pairs_left_out=plan.pairs.left_out,
+        unidimensional=_passes(eigenvalue_p),
+        eigenvalue=_number(eigenvalues[0]),
+        eigenvalue_lower=_number(eigenvalue_lower),
+        eigenvalue_upper=_number(eigenvalue_upper),
+        unidimensional_p_value=_number(eigenvalue_p),
+        single_cancellation=_passes(single_p),
+        single_cancellation_p_value=_number(single_p),
+        double_cancellation=_passes(double_p),
+        double_cancellation_p_value=_number(double_p),
+        curves_cross=curves_cross(replication, layout),
+        score_distribution_fits=_passes(scores_p),
+        score_distribution_p_value=_number(scores_p),
+    )
+    return Checks(
+        item_fit=items,
+        pair_fit=pairs,
+        rest_scores=by_rest,
+        observed_curves=observed_curves(replication, table, names),
+        score_distribution=scores,
+        cancellation=conditions,
+        splits=splits(replication, layout, names, codes),
+        summary=summary,
+    )
+
+
+def _subsampling_error(stack: Floats, unused: float) -> float | None:
+    """The median sampling error of a statistic, less the part that the whole sample shares."""
+    if not unused:
+        return 0.0
+    errors = standard_deviation(stack[1:])
+    errors = errors[np.isfinite(errors)]
+    return float(np.median(errors) * np.sqrt(unused)) if len(errors) else None
+
+
+def _number(value: float | Floats) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def _passes(p: float) -> bool | None:
+    return bool(p > LEVEL) if np.isfinite(p) else None
