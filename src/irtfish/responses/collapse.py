@@ -95,7 +95,8 @@ def _fingerprints(items: Sequence[Item], chosen: csr_array) -> NDArray[np.uint64
     words = np.frombuffer(hashes, dtype="<u8").reshape(-1, 3)
     n_persons = chosen.shape[0]
     step = max(1, _BLOCK * n_persons // max(chosen.nnz, 1))
-    return np.concatenate([chosen[at : at + step] @ words for at in range(0, n_persons, step)])
+    blocks = (chosen[at : at + step].astype(np.uint64) for at in range(0, n_persons, step))
+    return np.concatenate([block @ words for block in blocks])
 
 
 def _sortable(values: "pd.Series[float]") -> NDArray[np.generic]:
