@@ -21,7 +21,7 @@ class Reading(Options):
     reverse: Names = option((), "Score these items in the opposite direction.", "LIST")
     key: str | None = option(None, "Score answers with this CSV file of item,key.", "FILE")
     omitted: Literal["missing", "wrong"] = option(
-        "missing", "What blank cells and --missing codes count as."
+        "missing", "What blank cells and --missing codes count as under --key."
     )
     levels: Names = option((), "The labels or codes of the scale, lowest first.", "LABELS")
     split: str | None = option(
@@ -32,9 +32,11 @@ class Reading(Options):
         (), "The three columns of a file with one response a row.", "PERSON,ITEM,RESPONSE"
     )
     keep: Names = option((), "Take these columns as they are, however odd they look.", "LIST")
+    keep_codes: Names = option((), "Take these stray-looking codes as real categories.", "CODES")
     categorical: Names = option((), "Covariates whose numbers stand for groups.", "LIST")
     equivalent_groups: bool = option(
         False, "Take groups with no item in common to come from one population."
     )
     header: Literal["auto", "yes", "no"] = option("auto", "Whether a row names the columns.")
     sheet: str | None = option(None, "The sheet of a workbook. By default, the first.", "NAME")
+    encoding: str | None = option(None, "The text encoding. By default, it is detected.", "NAME")

@@ -1,19 +1,30 @@
-"""Read a response file into coded, collapsed responses."""
+"""Read data into coded, collapsed responses: afresh for a fit, or by a fit's stored coding."""
 
-import sys
+import os
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
+from irtfish.responses.answers import without_absentees
+from irtfish.responses.arrange import Arranged, arrange
 from irtfish.responses.coded import Coding, Item, Responses
-from irtfish.responses.collapse import collapse, indicators, layout_of
+from irtfish.responses.collapse import Collapsed, collapse, indicators, layout_of
 from irtfish.responses.options import Reading
+from irtfish.responses.plan import plan_items
+from irtfish.responses.problems import Problems
+from irtfish.responses.roles import Roles, assign_roles
+from irtfish.responses.sources import Source, read_table
+from irtfish.responses.strays import report_strays
+from irtfish.responses.structure import screen_correlations, screen_links
+from irtfish.responses.variables import Ranges, ranges_of, read_variables
+from irtfish.responses.wording import counted, listed
 
 
 def read_responses(
-    source: Any,
+    source: Source,
     reading: Reading,
     *,
     variables: Sequence[str] = (),
@@ -24,40 +35,181 @@ def read_responses(
     command: Sequence[str] = ("irtfish", "fit"),
     other_options: Sequence[str] = (),
 ) -> Responses:
-    """Read plain wide or long data."""
-    if isinstance(source, pd.DataFrame | np.ndarray):
-        frame = pd.DataFrame(source).rename(columns=str)
-    else:
-        frame = pd.read_csv(sys.stdin if source == "-" else source)
-    id, people = reading.id or "id", [*variables, *factors]
-    if reading.long or {"id", "item", "resp"} <= set(frame):
-        id, item, resp = reading.long or ("id", "item", "resp")
-        wide = frame.pivot(index=[id, *people], columns=item, values=resp)
-        frame = wide[frame[item].unique()].rename(columns=str).reset_index()
-    ids = frame.pop(id).astype(str).to_numpy() if id in frame else np.arange(1, len(frame) + 1)
-    table = frame[people].astype(
-        {
-            n: "category" if n in factors or frame[n].dtype.kind not in "if" else float
-            for n in people
-        }
+    """Read, code and screen responses, or raise one InputError with all that is wrong.
+
+    `variables` and `factors` are columns that describe persons; factors are always categorical.
+    `curves_may_fall` admits reversed items, and `linked` forms with no item in common. Items in
+    `known` keep those codes. A refusal ends with `command`, the path, `other_options` and the
+    mended reading options.
+    """
+    table = read_table(source, reading)
+    roles = assign_roles(table, reading, variables, factors)
+    problems = Problems(reading, _typed(command, source, other_options))
+    problems.takes_id = roles.id is None or roles.id == table.row_names
+    data = arrange(table, roles, reading, problems)
+    if roles.id and not roles.long and reading.id is None:
+        problems.notices.append(f"Took column {roles.id} as the persons' IDs.")
+    _note_left_out(data.left_out, problems)
+    plan = plan_items(data, reading, known, problems)
+
+    items = tuple(scale.item for scale in plan.scales)
+    names = [item.name for item in items]
+    if len(items) < 2:
+        if not problems:
+            found = f"only {names[0]} is left" if names else "none is left"
+            text = f"At least two items with varying responses are needed, but {found}."
+            problems.add(" ".join([text, *problems.notices]))
+        raise problems.error()
+    coded = [scale.answers.coded(scale.category_of) for scale in plan.scales]
+    chosen = indicators(layout_of(items), coded, len(data.ids))
+    del coded
+    done = _collapse(items, chosen, data, roles, reading, problems, {})
+    del chosen
+    if not problems.hopeless:
+        screen_correlations(done.patterns, plan, curves_may_fall, problems)
+    if not linked:
+        screen_links(done.patterns, names, reading.equivalent_groups, problems)
+    if problems:
+        raise problems.error()
+
+    used = set(names)
+    coding = Coding(
+        items=items,
+        category_of={scale.name: scale.category_of for scale in plan.scales},
+        missing=reading.missing,
+        omitted=reading.omitted,
+        key=plan.key,
+        reverse=plan.reverse,
+        levels=plan.levels,
+        split=reading.split,
+        id=roles.id,
+        long=roles.long,
+        count=roles.count,
+        left_out=(*data.left_out, *(item.name for item in data.items if item.name not in used)),
+        variables=ranges_of(done.variables),
     )
-    items, answers = [], []
-    for name in frame.columns.drop([*people, *reading.exclude]):
-        seen = frame[name].dropna()
-        codes: Any = reading.levels or range(int(seen.min()), int(seen.max()) + 1)
-        index = pd.Index(codes).get_indexer(frame[name])
-        items.append(Item(name, tuple(map(str, codes))))
-        answers.append((np.flatnonzero(index >= 0), index[index >= 0]))
-    done = collapse(items, indicators(layout_of(items), answers, len(frame)), None, table)
-    coding = Coding(tuple(items), {i.name: {c: k for k, c in enumerate(i.codes)} for i in items})
+    return _responses(done, data, coding, problems)
+
+
+def read_coded(
+    source: Source,
+    coding: Coding,
+    *,
+    id: str | None = None,
+    long: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    missing: Sequence[str] = (),
+    variables: Sequence[str] = (),
+    factors: Sequence[str] = (),
+    header: str = "auto",
+    sheet: str | None = None,
+    encoding: str | None = None,
+    command: Sequence[str] = ("irtfish", "score"),
+    other_options: Sequence[str] = (),
+) -> Responses:
+    """Code any of a fit's items as the fit did, without screening. The result has all its items."""
+    given = Reading(
+        id=id,
+        long=long,
+        exclude=exclude,
+        missing=missing,
+        header=header,
+        sheet=sheet,
+        encoding=encoding,
+    )  # type: ignore[arg-type]
+    table = read_table(source, given)
+    columns = table.columns
+    long = given.long or (coding.long if set(coding.long) <= set(columns) else ())
+    stored_id = coding.id if coding.id in columns and coding.id not in given.exclude else None
+    reading = replace(
+        given,
+        id=given.id or (None if long else stored_id),
+        long=long,
+        count=coding.count
+        if coding.count in columns and coding.count not in given.exclude
+        else None,
+        missing=(*coding.missing, *given.missing),
+        levels=coding.levels,
+    )
+    roles = assign_roles(table, reading, variables, factors, spoken_for=coding.category_of)
+    problems = Problems(given, _typed(command, source, other_options))
+    data = arrange(table, roles, reading, problems)
+
+    ignored = {*coding.left_out, *coding.variables, coding.id}
+    others = [item.name for item in data.items if item.name not in coding.category_of]
+    if unknown := [name for name in others if name not in ignored]:
+        problems.add(
+            f"The fit has no item named {listed(unknown)}; its items are "
+            f"{listed(coding.category_of)}. Correct the names, name an ID column in --id, or leave "
+            "columns out with --exclude.",
+            exclude=unknown,
+        )
+    _note_left_out([*data.left_out, *others], problems)
+    present = [item for item in data.items if item.name in coding.category_of]
+    strays = {i.name: i.counts.keys() - coding.category_of[i.name].keys() for i in present}
+    present = report_strays(present, strays, "categories that their item had in the fit", problems)
+    if coding.omitted == "wrong":
+        present = without_absentees(present, len(data.ids))
+
+    coded = {item.name: item.coded(coding.category_of[item.name]) for item in present}
+    nobody = np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int8)
+    answers = [coded.pop(item.name, nobody) for item in coding.items]
+    chosen = indicators(layout_of(coding.items), answers, len(data.ids))
+    del answers
+    done = _collapse(coding.items, chosen, data, roles, reading, problems, coding.variables)
+    if problems:
+        raise problems.error()
+    if len(present) < len(coding.items):
+        problems.notices.append(f"The data have {len(present)} of the {len(coding.items)} items.")
+    return _responses(done, data, coding, problems)
+
+
+def _typed(command: Sequence[str], source: Source, options: Sequence[str]) -> list[str] | None:
+    in_memory = isinstance(source, pd.DataFrame | np.ndarray)
+    return None if in_memory else [*command, os.fspath(source), *options]  # type: ignore[arg-type]
+
+
+def _note_left_out(names: Sequence[str], problems: Problems) -> None:
+    if names:
+        problems.notices.append(f"Did not use {listed(names, most=40)}.")
+
+
+def _collapse(
+    items: Sequence[Item],
+    chosen: csr_array,
+    data: Arranged,
+    roles: Roles,
+    reading: Reading,
+    problems: Problems,
+    fitted: Ranges,
+) -> Collapsed:
+    counted_in = np.diff(chosen.indptr) > 0
+    if silent := int((~counted_in).sum()):
+        first = (
+            listed(data.ids[~counted_in][:5])
+            if silent <= 5
+            else f"first {data.ids[~counted_in][0]}"
+        )
+        problems.notices.append(f"Left out {counted(silent, 'person')} with no response ({first}).")
+    if data.row_counts is not None:
+        counted_in &= data.row_counts > 0
+    if not counted_in.any():
+        if not problems:
+            problems.add("Nobody in the data responded to any item.")
+        raise problems.error()
+    people = read_variables(data, roles, reading, counted_in, problems, fitted)
+    return collapse(items, chosen, data.row_counts, people)
+
+
+def _responses(done: Collapsed, data: Arranged, coding: Coding, problems: Problems) -> Responses:
     return Responses(
-        tuple(items),
-        done.patterns,
-        done.variables,
-        ids,
-        done.pattern_of,
-        None,
-        coding,
-        (),
-        done.digest,
+        items=coding.items,
+        patterns=done.patterns,
+        variables=done.variables,
+        ids=data.ids,
+        pattern_of=done.pattern_of,
+        row_counts=data.row_counts,
+        coding=coding,
+        notices=tuple(problems.notices),
+        digest=done.digest,
     )

@@ -1,0 +1,51 @@
+"""What one cell's text means.
+
+An *answer* is a cell in its plain spelling: `5` for ` 5.0`, `often` for `Often `. The empty
+answer stands for no response.
+"""
+
+import re
+import unicodedata
+
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?")
+_INTEGER = re.compile(r"-?[0-9]{1,16}")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+
+MISSING_MARKS = frozenset({"", ".", "na", "n/a", "nan", "null", "<na>", "#n/a", "#null!"})
+BINARY_LABELS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
+
+
+def tidy(text: str) -> str:
+    """A name or label without stray white space, in one Unicode form."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def plain(text: str) -> str:
+    """The spelling under which equal cells are equal."""
+    text = tidy(text).casefold().replace("−", "-").replace("’", "'")
+    value = number(text)
+    return text if value is None else spell(value)
+
+
+def spell(value: object) -> str:
+    """A spreadsheet's or data frame's value as text. Whole numbers lose their decimal point."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return str(value)
+
+
+def number(answer: str) -> float | None:
+    fits = len(answer) < 100 and _NUMBER.fullmatch(answer)
+    return float(answer.replace(",", ".")) if fits else None
+
+
+def integer(answer: str) -> int | None:
+    return int(answer) if _INTEGER.fullmatch(answer) else None
+
+
+def in_order(answer: str) -> tuple[bool, float, str]:
+    """Sort key: numbers by value, then labels."""
+    value = number(answer)
+    return value is None, value or 0.0, answer
