@@ -128,7 +128,7 @@ class Grouping:
         rest, rest_squared, product = moments
         rest_spread = n * rest_squared - rest**2
         # The sums were made in float32, so a constant rest score leaves a little rounding.
-        rest_spread[rest_spread < 1e-6 * rest**2] = 0
+        rest_spread[rest_spread < 1e-5 * rest**2] = 0
         spread = np.sqrt((n * score_squared - score**2) * rest_spread)
         return np.clip(ratio(n * product - score * rest, spread), -1, 1)
 

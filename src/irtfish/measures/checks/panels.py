@@ -95,6 +95,7 @@ class DensePanel(Panel):
         self.observed = np.zeros(self.seen.shape, dtype=np.int16)
         self.observed[cell] = layout.category[chosen.indices]
         self.item, self.person = self._items[:, None], slice(None)
+        self._ones = np.ones(len(sample), dtype=np.float32)
         self._complete = bool(self.seen.all())
 
         local = np.full(layout.n_items, -1)
@@ -124,7 +125,7 @@ class DensePanel(Panel):
 
     def by_item(self, values: Floats) -> Floats:
         sums = np.zeros(self.layout.n_items)
-        sums[self._items] = values.sum(axis=1)
+        sums[self._items] = values @ self._ones
         return sums
 
     def by_person(self, scores: Ints) -> Ints:
@@ -139,7 +140,7 @@ class DensePanel(Panel):
     def add_pair_sums(self, parts: tuple[Floats, Floats], totals: Floats) -> None:
         first, second = parts
         squares = first * first + second * second
-        everyone = squares.sum(axis=1)
+        everyone = squares @ self._ones
         for index, left, right, a, b in self._tiles:
             products = first[left] @ first[right].T + second[left] @ second[right].T
             totals[0, index] += products[a, b]
@@ -193,7 +194,8 @@ class SparsePanel(Panel):
         return np.add.reduceat(scores, self._starts[:-1], dtype=np.int32)
 
     def at(self, curves: Floats, point: Ints) -> Floats:
-        return curves[:, self.item, point[self.person]]
+        place = self.item * curves.shape[2] + point[self.person]
+        return curves.reshape(len(curves), curves[:1].size).take(place, axis=1)
 
     def averaged(self, curves: Floats, weights: Floats) -> Floats:
         by_person = np.ascontiguousarray(weights.T)

@@ -12,13 +12,17 @@ from scipy.sparse import csr_array
 
 from irtfish.arrays import Floats, Ints
 from irtfish.measures.checks.panels import DensePanel, Pairs, Panel, SparsePanel
+from irtfish.measures.checks.thinning import balanced_draws
 from irtfish.measures.table import Sample, Table
 
 REPLICATES_PER_DRAW = 4
-_MOST_DRAWS = 50
+_MOST_DRAWS = 40
 _FEWEST_DRAWS = 25
+_COST_BEFORE_FEWER_DRAWS = 0.6e9
+_COST_BEFORE_FEWER_PERSONS = 1.8e9  # up to 40 items; a longer test gets up to ten times this
 _FEWEST_TOGETHER = 20
 _MOST_PAIRS = 150_000
+_FEWEST_PERSONS = 100
 _MOST_PERSONS = 100_000
 _MOST_RESPONSES = 5_000_000
 _BOOKLET_PERSONS = 100
@@ -50,46 +54,26 @@ def make_plan(table: Table, sample: Sample, rng: np.random.Generator) -> Plan:
     """Give up replicates first, down to a floor, and only then persons."""
     patterns = sample.patterns
     per_draw = REPLICATES_PER_DRAW + 1
-    budget = 2e9 * float(np.clip(table.layout.n_items / 40, 1, 12))
+    budget = _COST_BEFORE_FEWER_PERSONS * float(np.clip(table.layout.n_items / 40, 1, 10))
     answered = float(np.average(patterns.answered, weights=patterns.counts))
     cheapest = _dense_cost(table, 1, answered)
     affordable = min(budget / (_FEWEST_DRAWS * per_draw * cheapest), _MOST_RESPONSES / answered)
-    n_persons = int(min(patterns.n_persons, _MOST_PERSONS, affordable + 1))
+    n_persons = int(min(patterns.n_persons, _MOST_PERSONS, max(affordable, _FEWEST_PERSONS)))
     while True:
         persons = _subsample(sample, n_persons, rng)
         parts = list(_partition(table, persons))
-        n_draws = budget / (per_draw * sum(part.cost for part in parts))
-        if n_draws >= 0.9 * _FEWEST_DRAWS or n_persons <= _BOOKLET_PERSONS:
+        cost = per_draw * sum(part.cost for part in parts)
+        share = budget / (_FEWEST_DRAWS * cost)
+        if share >= 0.9 or n_persons <= _FEWEST_PERSONS:
             break
-        n_persons = max(int(n_persons * n_draws / _FEWEST_DRAWS), _BOOKLET_PERSONS)
+        n_persons = max(int(n_persons * share), _FEWEST_PERSONS)
+    n_draws = int(np.clip(_COST_BEFORE_FEWER_DRAWS / cost, _FEWEST_DRAWS, _MOST_DRAWS))
     pairs = _list_pairs(persons)
     return Plan(
-        balanced_draws(table, int(np.clip(n_draws, _FEWEST_DRAWS, _MOST_DRAWS))),
+        balanced_draws(table, n_draws),
         [part.kind(persons.take(part.persons), pairs) for part in parts],
         pairs,
     )
-
-
-def balanced_draws(table: Table, wanted: int) -> Ints:
-    """(wanted,) Draws whose deviations from the posterior mean cancel as far as they can.
-
-    An average over them has far less Monte Carlo error than one over a random few. They are chosen
-    by direction alone, so that they keep the posterior's spread.
-    """
-    if table.n_draws <= wanted:
-        return np.arange(wanted) % table.n_draws
-    middle = np.abs(table.points - table.trait_mean.mean()).argmin()
-    prob = np.exp(table.log_prob[..., middle]).reshape(table.n_draws, -1)
-    features = np.column_stack([prob, table.trait_sd, table.trait_mean, table.coefficients])
-    features -= features.mean(axis=0)
-    features /= features.std(axis=0) + 1e-7
-    direction = features / (np.linalg.norm(features, axis=1, keepdims=True) + 1e-7)
-    chosen = [0]
-    while len(chosen) < wanted:
-        alignment = direction @ features[chosen].sum(axis=0)
-        alignment[chosen] = np.inf
-        chosen.append(int(alignment.argmin()))
-    return np.array(chosen)
 
 
 def _subsample(sample: Sample, n_persons: int, rng: np.random.Generator) -> Sample:

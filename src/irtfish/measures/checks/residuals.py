@@ -62,7 +62,7 @@ class ResidualSums:
         version = self._table.version(panel.group)
         curves = self._curves[version]
         chosen = panel.indicator(scores)
-        weights = curves.log_prob[panel.rows].T @ chosen
+        weights = np.ascontiguousarray(curves.log_prob[panel.rows].T @ chosen)
         weights += log_prior
         weights -= weights.max(axis=0)
         np.exp(np.maximum(weights, -45, out=weights), out=weights)

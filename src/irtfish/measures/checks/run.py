@@ -14,6 +14,7 @@ from irtfish.measures.checks.replication import replicate
 from irtfish.measures.checks.rest_scores import rest_scores, splits
 from irtfish.measures.checks.result import Checks, Summary
 from irtfish.measures.checks.scores import score_distribution
+from irtfish.measures.checks.thinning import thinned_points
 from irtfish.measures.table import Sample, Table
 
 
@@ -26,6 +27,7 @@ def run_checks(
     """
     rng = np.random.default_rng(seed)
     layout = table.layout
+    table = thinned_points(table, sample)
     plan = make_plan(table, sample, rng)
     replication = replicate(table, plan, rng)
     residuals = replication.residuals
