@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from irtfish.arrays import Bools, Ints
-from irtfish.responses.cells import in_order, plain, tidy
+from irtfish.responses.cells import in_order, number, plain, tidy
 from irtfish.responses.table import Column
 
 _MOST_TEXTS = 2000  # spellings of one item's categories
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Answers:
     column: Column
-    persons: Ints  # (cells,)
+    persons: Ints  # (cells,) ascending
     rows: Ints  # (cells,) of the table
     weights: Ints | None  # (persons in the file,)
     missing: Collection[str]  # the answers that mean no response
@@ -56,12 +56,12 @@ class Answers:
         """The user's own spelling of a label; the same for any order of the rows."""
         pairs = zip(self.column.texts, self.spelled, strict=True)
         texts = [tidy(text) for text, spelled in pairs if spelled == answer]
-        return min((text for text in texts if text.casefold() == answer), default=answer)
+        return min((text for text in texts if number(answer) is None), default=answer)
 
     def first_row(self, answers: Collection[str]) -> int:
         """The first row of the table in which the item has one of these answers."""
         wanted = np.array([answer in answers for answer in self.spelled])
-        return int(self.rows[wanted[self.column.index].argmax()])
+        return int(self.rows[wanted[self.column.index]].min())
 
     def given(self) -> Bools:
         """(cells,) Whether each cell holds a response."""

@@ -1,6 +1,7 @@
 """Arrange a wide or long table as persons, and each item's answers."""
 
 import re
+import shlex
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -148,6 +149,8 @@ def _long(table: Table, roles: Roles, reading: Reading, problems: Problems) -> A
             row = int(column.where("".__eq__).argmax())
             problems.add(f"Column {column.name} is empty on {table.place(row)}. Fill it in.")
             raise problems.error()
+        if not matching(reading.keep, [column.name]):
+            _refuse_respelled(column, table, problems)
 
     names = _wanted(item.texts, table.columns, reading)
     missing = _no_response(reading, dict.fromkeys(item.texts))
@@ -163,6 +166,7 @@ def _long(table: Table, roles: Roles, reading: Reading, problems: Problems) -> A
             earlier, later = _first_repeat(person.index[rows])
             repeats.append((int(rows[later]), int(rows[earlier]), int(again.sum())))
             rows = rows[~again]
+        rows = rows[np.argsort(person.index[rows], kind="stable")]
         cells = replace(response.take(rows), name=name)
         items.append(Answers(cells, person.index[rows], rows, None, missing(name), table.place))
     if repeats:
@@ -178,6 +182,20 @@ def _long(table: Table, roles: Roles, reading: Reading, problems: Problems) -> A
     return Arranged(
         table, np.array(person.texts, dtype=object), person.index, None, items, left_out
     )
+
+
+def _refuse_respelled(column: Column, table: Table, problems: Problems) -> None:
+    """A slip of the pen must not make two persons, or two items, out of one."""
+    first: dict[str, str] = {}
+    for text in column.texts:
+        if (other := first.setdefault(text.lstrip("0").rstrip(".").casefold(), text)) != text:
+            rows = [int(column.where(each.__eq__).argmax()) for each in (other, text)]
+            problems.add(
+                f"Column {column.name} has {shortened(other)} on {table.place(rows[0])} and "
+                f"{shortened(text)} on {table.place(rows[1])}. Spell them alike, or add "
+                f"--keep={shlex.quote(column.name)} if they are not the same."
+            )
+            return
 
 
 def _in_file_order(column: Column) -> Column:

@@ -24,7 +24,7 @@ def tidy(text: str) -> str:
 
 def plain(text: str) -> str:
     """The spelling under which equal cells are equal."""
-    text = tidy(text).casefold().replace("−", "-").replace("’", "'")
+    text = unicodedata.normalize("NFKC", tidy(text)).casefold().replace("−", "-").replace("’", "'")
     value = number(text)
     return text if value is None else spell(value)
 

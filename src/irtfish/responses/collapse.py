@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from irtfish.arrays import Bools, Ints
 from irtfish.patterns import Layout, Patterns
 from irtfish.responses.coded import Item
 
-_BLOCK = 1 << 20  # responses handled at a time
+_BLOCK = 1 << 18  # responses handled at a time
 
 
 @dataclass(frozen=True)
@@ -30,24 +31,34 @@ def layout_of(items: Sequence[Item]) -> Layout:
 
 
 def indicators(layout: Layout, answers: Sequence[tuple[Ints, Ints]], n_persons: int) -> csr_array:
-    """(persons, rows) from each item's persons and their categories."""
-    starts = np.cumsum([0, *(len(persons) for persons, _ in answers)]).astype(np.int32)
-    by_person = csc_array(
-        (
-            np.concatenate([categories for _, categories in answers], dtype=np.int8),
-            np.concatenate([persons for persons, _ in answers], dtype=np.int32),
-            starts,
-        ),
-        shape=(n_persons, layout.n_items),
-    ).tocsr()
+    """(persons, rows) from each item's persons, ascending, and their categories."""
+    n_responses = sum(len(persons) for persons, _ in answers)
+    indices = np.empty(n_responses, dtype=np.int32)
+    indptr = np.zeros(n_persons + 1, dtype=np.int32)
     first_row = layout.first_row.astype(np.int32)
-    for start in range(0, by_person.nnz, _BLOCK):
-        part = slice(start, start + _BLOCK)
-        by_person.indices[part] = first_row.take(by_person.indices[part]) + by_person.data[part]
-    by_person.data[:] = 1
-    return csr_array(
-        (by_person.data, by_person.indices, by_person.indptr), shape=(n_persons, layout.n_rows)
-    )
+    # Turning columns into rows is several times as fast in blocks that fit the processor's cache.
+    size = max(_BLOCK, 1000 * layout.n_items)
+    edges = np.array([*range(0, n_persons, _step(n_persons, n_responses, size)), n_persons])
+    cuts = np.array([persons.searchsorted(edges.astype(persons.dtype)) for persons, _ in answers])
+    for k, (start, stop) in enumerate(pairwise(edges.tolist())):
+        parts = list(zip(answers, map(slice, cuts[:, k], cuts[:, k + 1]), strict=True))
+        block = csc_array(
+            (
+                np.concatenate([given[part] for (_, given), part in parts], dtype=np.int8),
+                np.concatenate([who[part] for (who, _), part in parts], dtype=np.int32) - start,
+                np.cumsum([0, *(cuts[:, k + 1] - cuts[:, k])], dtype=np.int32),
+            ),
+            shape=(stop - start, layout.n_items),
+        ).tocsr()
+        indptr[start : stop + 1] = indptr[start] + block.indptr
+        indices[indptr[start] : indptr[stop]] = first_row.take(block.indices) + block.data
+    ones = np.ones(n_responses, dtype=np.int8)
+    return csr_array((ones, indices, indptr), shape=(n_persons, layout.n_rows))
+
+
+def _step(n_persons: int, n_responses: int, size: int) -> int:
+    """The number of persons who give about `size` responses."""
+    return max(1, size * n_persons // max(n_responses, 1))
 
 
 def collapse(
@@ -56,10 +67,11 @@ def collapse(
     """Merge the persons who agree in `chosen` (persons, rows) and in `variables`."""
     weights = np.ones(chosen.shape[0], dtype=np.int64) if row_counts is None else row_counts
     persons = np.flatnonzero((np.diff(chosen.indptr) > 0) & (weights > 0))
-    prints = _fingerprints(items, chosen)[persons]
+    prints = _fingerprints(items, chosen).take(persons, axis=0)
     values = [_sortable(variables[name])[persons] for name in sorted(variables.columns)]
-    order = np.lexsort([*values, *prints.T])
-    persons, prints = persons[order], prints[order]
+    order = np.lexsort([*values, prints[:, 0]]) if values else prints[:, 0].argsort()
+    order = order[prints[order, 2].argsort(kind="stable")]
+    persons, prints = persons[order], prints.take(order, axis=0)
 
     new_responses = _changes(prints[:, 0]) | _changes(prints[:, 1])
     new_pattern = np.logical_or.reduce([new_responses, *(_changes(v[order]) for v in values)])
@@ -93,10 +105,15 @@ def _fingerprints(items: Sequence[Item], chosen: csr_array) -> NDArray[np.uint64
         for category in range(len(item.codes))
     )
     words = np.frombuffer(hashes, dtype="<u8").reshape(-1, 3)
-    n_persons = chosen.shape[0]
-    step = max(1, _BLOCK * n_persons // max(chosen.nnz, 1))
-    blocks = (chosen[at : at + step].astype(np.uint64) for at in range(0, n_persons, step))
-    return np.concatenate([block @ words for block in blocks])
+    step = _step(chosen.shape[0], chosen.nnz, _BLOCK)
+    prints = []
+    for start in range(0, chosen.shape[0], step):
+        bounds = chosen.indptr[start : start + step + 1]
+        rows = chosen.indices[bounds[0] : bounds[-1]]
+        ones = np.ones(len(rows), dtype=np.uint64)
+        block = csr_array((ones, rows, bounds - bounds[0]), shape=(len(bounds) - 1, len(words)))
+        prints.append(block @ words)
+    return np.concatenate(prints)
 
 
 def _sortable(values: "pd.Series[float]") -> NDArray[np.generic]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 import clevercsv
+import numpy as np
 import pandas as pd
 
 from irtfish.errors import InputError
@@ -17,6 +18,7 @@ from irtfish.responses.wording import counted
 
 _DECLARED = re.compile(rb'"?sep=([,;|\t ])"?[,;\t]*\n', re.IGNORECASE)
 _WORD = "\x01top\x01"
+_BLOCK_BYTES = 8_000_000
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 50_000
 _SAMPLE_BYTES = 16_000
@@ -29,7 +31,8 @@ def read_delimited(
     if "\0" in text or _WORD in text:
         raise InputError("This is not a text file. Save the data as CSV, Excel or SPSS.")
     data = text.lstrip("\ufeff").rstrip("\x1a").encode(errors="replace")
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if declared := _DECLARED.match(data):
         separator, data = declared[1].decode(), data[declared.end() - 1 :]
     separator = separator or _separator(data)
@@ -79,7 +82,7 @@ def _widened(names: list[str], rows: list[list[str]]) -> list[str]:
 
 
 class _Lines:
-    """pandas reads the cells. The slower csv module reads the top, and finds lines by number."""
+    """pandas reads the cells. The slower csv module reads the top, and numbers the lines."""
 
     def __init__(self, data: bytes, separator: str, unit: str) -> None:
         self.data, self.separator, self.unit = data, separator, unit
@@ -133,18 +136,24 @@ class _Lines:
         # A first row of words fixes the width, and stops pandas from turning 007 into 7.
         top = self.separator.join([_WORD] * len(names)).encode()
         try:
-            frame = pd.read_csv(
-                io.BytesIO(b"\n".join([top, memoryview(self.data)[offset:]])),
-                sep=self.separator,
-                header=None,
-                dtype=kinds,  # type: ignore[arg-type]
-                na_filter=False,
-                skipinitialspace=True,
-            )
+            frames = [
+                pd.read_csv(
+                    io.BytesIO(b"\n".join([top, block])),
+                    sep=self.separator,
+                    header=None,
+                    dtype=kinds,
+                    na_filter=False,
+                    skipinitialspace=True,
+                    low_memory=False,
+                )
+                for block in self._blocks(offset)
+            ]
         except ValueError as error:
             self._refuse_ragged(first_line, len(names))
-            raise InputError(f"The file is not a table: {str(error).strip()}") from error
-        columns = [_column(name, frame[k]) for name, k in zip(names, frame.columns, strict=True)]
+            raise InputError(
+                "The file is not a table. Look for a quotation mark that is not closed."
+            ) from error
+        columns = [_column(name, [frame[k] for frame in frames]) for k, name in enumerate(names)]
         # pandas pads a short row in silence. Counting separators shows that there is none.
         n_separators = len(columns[0].index) * (len(names) - 1)
         if "" in columns[-1].texts and (
@@ -155,6 +164,17 @@ class _Lines:
             self._refuse_ragged(first_line, len(names))
         return columns
 
+    def _blocks(self, start: int) -> Iterator[bytes]:
+        """Runs of whole rows. pandas' own blocks are too small for category columns to be fast."""
+        while start < len(self.data):
+            end, quotes = start, 0
+            while end == start or (quotes % 2 and end < len(self.data)):
+                stop = self.data.find(b"\n", end if quotes else end + _BLOCK_BYTES) + 1
+                stop = stop or len(self.data)
+                quotes, end = quotes + self.data.count(b'"', end, stop), stop
+            yield self.data[start:end]
+            start = end
+
     def _refuse_ragged(self, first_line: int, width: int) -> None:
         for line, row in self.rows():
             if len(row) != width and line >= first_line and "".join(row).strip():
@@ -164,11 +184,15 @@ class _Lines:
                 )
 
 
-def _column(name: str, values: "pd.Series[str]") -> Column:
-    """A column without its first row."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        texts, codes = values.cat.categories.tolist(), values.cat.codes.to_numpy()
-        del texts[codes[0]]
-        return Column(name, texts, codes[1:] - (codes[1:] > codes[0]))
-    index, distinct = pd.factorize(values.to_numpy()[1:])
-    return Column(name, distinct.tolist(), index)
+def _column(name: str, blocks: list["pd.Series[str]"]) -> Column:
+    """Join a column's blocks, each without its first row."""
+    if not isinstance(blocks[0].dtype, pd.CategoricalDtype):
+        index, texts = pd.factorize(np.concatenate([block.to_numpy()[1:] for block in blocks]))
+        return Column(name, texts.tolist(), index)
+    position = {_WORD: -1}
+    parts = []
+    for block in blocks:
+        lookup = [position.setdefault(t, len(position) - 1) for t in block.cat.categories.tolist()]
+        small = np.array(lookup, dtype=np.min_scalar_type(-len(position)))
+        parts.append(small.take(block.cat.codes.to_numpy()[1:]))
+    return Column(name, list(position)[1:], np.concatenate(parts))

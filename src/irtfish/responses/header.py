@@ -23,8 +23,8 @@ def find_header(rows: Sequence[Row], header: str) -> tuple[int, bool]:
             continue
         nearly_full = filled[k] >= max(2, width - 1) and 3 * filled[k] >= 2 * width
         if filled[k] == width or (nearly_full and not _above_header(answers[k:], filled[k:])):
-            # Rows above are titles if they are text alone, or if this one clearly is a header.
-            bare_title = all(len(row) == 1 or not any(row) for row in answers[start:k])
+            # Rows above are titles if each is one cell of text, or if this one clearly is a header.
+            bare_title = max(filled[start:k], default=0) <= 1
             if bare_title or _names_columns(answers[k], answers[k + 1 :]):
                 start = k
             break

@@ -179,5 +179,7 @@ def _note_missing(items: Sequence[Answers], problems: Problems) -> None:
 def _note_constant(items: Sequence[Answers], problems: Problems) -> None:
     if empty := [item.name for item in items if not item.counts]:
         problems.notices.append(f"Left out {listed(empty, most=40)}: nobody responded.")
-    if constant := [item.name for item in items if item.counts]:
+    if once := [item.name for item in items if sum(item.counts.values()) == 1]:
+        problems.notices.append(f"Left out {listed(once, most=40)}: only one person responded.")
+    if constant := [item.name for item in items if sum(item.counts.values()) > 1]:
         problems.notices.append(f"Left out {listed(constant, most=40)}: everyone scored the same.")

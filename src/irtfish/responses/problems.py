@@ -53,7 +53,7 @@ class Problems:
         if len(self._found) > _MOST_SHOWN:
             lines[_MOST_SHOWN + 1 :] = [f"- And {len(self._found) - _MOST_SHOWN:,} more."]
         if self._mended != self._given and not self.hopeless:
-            start = "When the rest is mended" if self._needs_user else "If that is what you mean"
+            start = "After the changes above" if self._needs_user else "If that is what you mean"
             verb = "pass" if self._command is None else "run"
             lines = [*lines, "", f"{start}, {verb}:", f"  {self._mended_command()}"]
         return InputError("\n".join(lines))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from irtfish.options import take
 from irtfish.responses.answers import without_absentees
 from irtfish.responses.arrange import Arranged, arrange
 from irtfish.responses.coded import Coding, Item, Responses
@@ -108,15 +109,11 @@ def read_coded(
     other_options: Sequence[str] = (),
 ) -> Responses:
     """Code any of a fit's items as the fit did, without screening. The result has all its items."""
-    given = Reading(
-        id=id,
-        long=long,
-        exclude=exclude,
-        missing=missing,
-        header=header,
-        sheet=sheet,
-        encoding=encoding,
-    )  # type: ignore[arg-type]
+    given = take(
+        Reading,
+        {"id": id, "long": long, "exclude": exclude, "missing": missing}
+        | {"header": header, "sheet": sheet, "encoding": encoding},
+    )
     table = read_table(source, given)
     columns = table.columns
     long = given.long or (coding.long if set(coding.long) <= set(columns) else ())

@@ -125,8 +125,9 @@ class Screening:
             cause = "not the --levels given" if self.reading.levels else "whose order is unknown"
             self.problems.add(
                 f"The responses are the labels {shown}, {cause}. List them from lowest to highest "
-                "in --levels, and in --missing any that mean no response. If they are the options "
-                "of multiple-choice items, score them with --key, a CSV file of item,key."
+                "in --levels, in place of LOWEST,...,HIGHEST below, and in --missing any that mean "
+                "no response. If they are the options of multiple-choice items, score them with "
+                "--key, a CSV file of item,key."
             )
             self.problems.change(levels=("LOWEST", "...", "HIGHEST"))
         return set(labels)
@@ -152,9 +153,10 @@ class Screening:
             and not any(c in run for c in integer_counts(item))
         ]
         if len(unscored := [i for i in apart if i.name not in self.kept]) >= max(3, len(items) / 4):
+            first, *rest = unscored
             self.problems.add(
-                f"The data look like raw answer codes: {unscored[0].name} has {_values(unscored[0])}, "
-                f"and {listed(i.name for i in unscored[1:])} have such codes too. {UNSCORED_REMEDY}, "
+                f"The data look like raw answer codes: {first.name} has {_values(first)}, and "
+                f"{listed(item.name for item in rest)} have such codes too. {UNSCORED_REMEDY}, "
                 "with a blank for no response. Leave out columns that are not items with --exclude."
             )
             self.problems.hopeless = True

@@ -66,7 +66,7 @@ def _bytes_of(path: str) -> bytes:
             limits.refuse_above(limits.BYTES, file.stat().st_size, "bytes")
             with file.open("rb") as stream:
                 data = _all_of(stream)
-        return _all_of(gzip.open(io.BytesIO(data))) if data.startswith(b"\x1f\x8b") else data  # noqa: SIM115
+        return _all_of(gzip.open(io.BytesIO(data))) if data.startswith(b"\x1f\x8b") else data
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(
             f"Cannot read {path}: {getattr(error, 'strerror', '') or error}."

@@ -73,6 +73,13 @@ def report_strays(
         return list(items)
     valid = {a for item in items for a in item.counts if a not in strays.get(item.name, ())}
     answers = sorted(holders, key=lambda a: (-sum(i.counts[a] for i in holders[a]), in_order(a)))
+    without = [item.without(strays.get(item.name, ())) for item in items]
+    if len(answers) > 2 and (row := _only_row(items, strays)):
+        problems.add(
+            f"On {row}, {listed(answers, most=3)} are not {scale}. Delete that row if it holds "
+            "totals or a second header."
+        )
+        return without
     lines = [f"Some cells are not {scale}:"]
     for answer in answers[:6]:
         row, _, first = min((i.first_row([answer]), k, i) for k, i in enumerate(holders[answer]))
@@ -94,4 +101,13 @@ def report_strays(
         )
     ]
     problems.add("\n".join(lines), **({"missing": mend} if len(answers) <= 20 else {}))
-    return [item.without(strays.get(item.name, ())) for item in items]
+    return without
+
+
+def _only_row(items: Sequence[Answers], strays: Mapping[str, Collection[str]]) -> str | None:
+    """The place of the row that holds all the strays, if one does."""
+    holders = [item for item in items if strays.get(item.name)]
+    if any(sum(item.counts[answer] for answer in strays[item.name]) > 1 for item in holders):
+        return None
+    rows = {item.first_row(strays[item.name]) for item in holders}
+    return holders[0].place(rows.pop()) if len(rows) == 1 else None

@@ -38,7 +38,7 @@ def screen_correlations(
     if free.all() and not (plan.key or plan.levels) and _unscored(patterns, scores, directions):
         problems.add(
             "The data look like the options chosen in a multiple-choice test: persons agree in "
-            f"choosing each item's favourite code, but not in choosing high or low ones. "
+            "choosing each item's favourite code, but not in choosing high or low ones. "
             f"{UNSCORED_REMEDY}. If the codes are ordered after all, add --keep='*'."
         )
         problems.hopeless = True
@@ -127,7 +127,7 @@ def screen_links(
     if n_sets == 1:
         return
     sets = [
-        f"({listed((names[k] for k in np.flatnonzero(set_of == s)), 6)})"
+        f"({listed((names[k] for k in np.flatnonzero(set_of == s).tolist()), 6)})"
         for s in range(min(n_sets, 5))
     ]
     text = (

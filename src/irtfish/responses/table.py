@@ -31,10 +31,14 @@ class Column:
     def merged(self, spelling: Callable[[str], str]) -> "Column":
         """The column with its texts respelled, and equal ones made one."""
         spelled = list(map(spelling, self.texts))
-        if spelled == self.texts and len(set(spelled)) == len(spelled):
+        if spelled == self.texts:
             return self
-        new, texts = pd.factorize(np.array(spelled, dtype=object))
-        return replace(self, texts=texts.tolist(), index=new[self.index])
+        return replace(self, texts=spelled).distinct()
+
+    def distinct(self) -> "Column":
+        new, texts = pd.factorize(np.array(self.texts, dtype=object))
+        index = new.astype(np.min_scalar_type(len(texts)))[self.index]
+        return replace(self, texts=texts.tolist(), index=index)
 
     def where(self, test: Callable[[str], object]) -> Bools:
         """(rows,) Whether each row's text passes the test."""
@@ -81,7 +85,7 @@ def column_of(name: str, values: "pd.Series[Any]") -> Column:
     if (index < 0).any():
         index[index < 0] = len(texts)
         texts.append("")
-    column = Column(name, texts, index.astype(np.min_scalar_type(len(texts))))
+    column = Column(name, texts, index).distinct()
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels = tuple(map(spell, values.cat.categories.tolist()))
         return replace(column, levels=levels, ordered=bool(values.cat.ordered))
@@ -103,9 +107,12 @@ def table_of(
         if name in ("", "Unnamed: 0"):
             if not any(text.strip() for text in column.texts):
                 continue
-            name = name or f"column{position}"
-            if not named:
-                row_names = name
+            if named:
+                raise InputError(
+                    f"Column {position} has values but no name. Name it in the header or delete "
+                    "it, and delete any other rows above the header."
+                )
+            name = row_names = "(unnamed)"
         named.append(replace(column, name=name))
     if not named or not len(named[0].index):
         raise InputError("The data have no rows of responses.")

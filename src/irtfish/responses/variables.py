@@ -78,7 +78,8 @@ class _Variable:
             row, person = int(differs[0]), data.person_of[differs[0]]
             problems.add(
                 f"Column {name} must have one value for each person, but {data.ids[person]} has "
-                f"both {column.at(row_of[person])} and, on {data.table.place(row)}, {column.at(row)}."
+                f"both {column.at(row_of[person])} and, on {data.table.place(row)}, "
+                f"{column.at(row)}."
             )
         self.rows = row_of[self.persons]
         self.column: Column = column.take(self.rows)
@@ -156,7 +157,7 @@ class _Variable:
         codes = [] if numeric else [t for t in self._labels() if plain(t) in declared]
         if len(others):
             low, high = others.min(), others.max()
-            for k in np.flatnonzero(suspect):
+            for k in np.flatnonzero(suspect).tolist():
                 value = self.values[k]
                 gap = max(low - value, value - high)
                 if value in named:
@@ -171,6 +172,6 @@ class _Variable:
         if codes:
             self.problems.add(
                 f"Column {self.name} has {shortened(codes[0])}, which looks like a code for a "
-                f"missing value, {self._where(codes[:1])}. Fill in the values or delete those rows, "
-                "or name the column in --keep if the value is real."
+                f"missing value, {self._where(codes[:1])}. Fill in the values or delete those "
+                "rows, or name the column in --keep if the value is real."
             )
