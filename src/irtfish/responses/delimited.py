@@ -11,14 +11,15 @@ import clevercsv
 import numpy as np
 import pandas as pd
 
+from irtfish.arrays import Ints
 from irtfish.errors import InputError
 from irtfish.responses.header import find_header
 from irtfish.responses.table import Column, Table, generated_names, refuse_oversize, table_of
 from irtfish.responses.wording import counted
 
 _DECLARED = re.compile(rb'"?sep=([,;|\t ])"?[,;\t]*\n', re.IGNORECASE)
-_WORD = "\x01top\x01"
-_BLOCK_BYTES = 8_000_000
+_Part = tuple[list[str], Ints]  # some rows of a column: distinct texts, and an index into them
+_BLOCK_BYTES = 16_000_000
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 50_000
 _SAMPLE_BYTES = 16_000
@@ -28,7 +29,7 @@ def read_delimited(
     text: str, header: str, separator: str | None = None, unit: str = "line"
 ) -> Table:
     """`unit` is what messages call a line."""
-    if "\0" in text or _WORD in text:
+    if "\0" in text:
         raise InputError("This is not a text file. Save the data as CSV, Excel or SPSS.")
     data = text.lstrip("\ufeff").rstrip("\x1a").encode(errors="replace")
     if b"\r" in data:
@@ -57,7 +58,9 @@ def read_delimited(
 
     names = _widened(names, rows[first:])
     columns = lines.columns(sample[first][0], names, rows[first:])
-    return replace(table_of(columns, lambda row: lines.place(first + row), notices), padded=True)
+    return replace(
+        table_of(columns, lambda row: lines.place(first + row), notices), padded=True, named=named
+    )
 
 
 def _separator(data: bytes) -> str:
@@ -126,46 +129,55 @@ class _Lines:
         """The cells from `first_line` on."""
         offset = sum(map(len, islice(io.BytesIO(self.data), first_line - 1)))
         refuse_oversize(self.data.count(b"\n", offset), len(names))
-        # The C reader makes each distinct text once for a category column; IDs gain nothing by it.
-        kinds = {
-            k: object if 2 * len(set(cells)) > max(len(cells), 40) else "category"
-            for k, cells in enumerate(
-                zip(*(r for r in sample if len(r) == len(names)), strict=True)
-            )
-        }
-        # A first row of words fixes the width, and stops pandas from turning 007 into 7.
-        top = self.separator.join([_WORD] * len(names)).encode()
+        whole = [row for row in sample if len(row) == len(names)]
+        kinds = [_kind([row[k] for row in whole]) for k in range(len(names))]
         try:
-            frames = [
-                pd.read_csv(
-                    io.BytesIO(b"\n".join([top, block])),
-                    sep=self.separator,
-                    header=None,
-                    dtype=kinds,
-                    na_filter=False,
-                    skipinitialspace=True,
-                    low_memory=False,
-                )
-                for block in self._blocks(offset)
-            ]
+            blocks = [self._parse(block, kinds) for block in self._blocks(offset)]
         except ValueError as error:
             self._refuse_ragged(first_line, len(names))
             raise InputError(
                 "The file is not a table. Look for a quotation mark that is not closed."
             ) from error
-        columns = [_column(name, [frame[k] for frame in frames]) for k, name in enumerate(names)]
+        columns = [_joined(name, [block[k] for block in blocks]) for k, name in enumerate(names)]
         # pandas pads a short row in silence. Counting separators shows that there is none.
-        n_separators = len(columns[0].index) * (len(names) - 1)
-        if "" in columns[-1].texts and (
-            self.data.count(self.separator.encode(), offset) != n_separators
-            or self.separator == " "
-            or any(self.separator in "".join(column.texts) for column in columns)
-        ):
+        expected = len(columns[0].index) * (len(names) - 1)
+        if b'"' in self.data:
+            expected += sum(_occurrences(self.separator, column) for column in columns)
+        if self.data.count(self.separator.encode(), offset) != expected:
             self._refuse_ragged(first_line, len(names))
         return columns
 
+    def _parse(self, block: bytes, kinds: list[str]) -> list[_Part]:
+        """A column whose cells prove too long for its kind is marked in `kinds` and read again."""
+        # A first row of our own fixes the width, so that pandas refuses longer rows.
+        top = self.separator.join("x" * len(kinds)).encode()
+        frame = pd.read_csv(
+            io.BytesIO(b"\n".join([top, block])),
+            sep=self.separator,
+            header=None,
+            dtype=dict(enumerate(kinds)),
+            na_filter=False,
+            skipinitialspace=True,
+        )
+        parts, cut = [], False
+        for k, kind in enumerate(kinds):
+            cells = np.ascontiguousarray(frame[k], dtype=kind)[1:]
+            if kind == "object":
+                index, distinct = pd.factorize(cells)
+                texts = distinct.tolist()
+            else:
+                index, distinct = pd.factorize(cells.view(f"u{cells.itemsize}"), size_hint=16)
+                short = [
+                    text for text in distinct.view(kind).tolist() if len(text) < cells.itemsize
+                ]
+                texts = list(map(bytes.decode, short))
+                if len(short) < len(distinct):
+                    kinds[k], cut = "object", True
+            parts.append((texts, index.astype(np.min_scalar_type(len(distinct)))))
+        return self._parse(block, kinds) if cut else parts
+
     def _blocks(self, start: int) -> Iterator[bytes]:
-        """Runs of whole rows. pandas' own blocks are too small for category columns to be fast."""
+        """Runs of whole rows, none of which ends within quotation marks."""
         while start < len(self.data):
             end, quotes = start, 0
             while end == start or (quotes % 2 and end < len(self.data)):
@@ -184,15 +196,25 @@ class _Lines:
                 )
 
 
-def _column(name: str, blocks: list["pd.Series[str]"]) -> Column:
-    """Join a column's blocks, each without its first row."""
-    if not isinstance(blocks[0].dtype, pd.CategoricalDtype):
-        index, texts = pd.factorize(np.concatenate([block.to_numpy()[1:] for block in blocks]))
-        return Column(name, texts.tolist(), index)
-    position = {_WORD: -1}
-    parts = []
-    for block in blocks:
-        lookup = [position.setdefault(t, len(position) - 1) for t in block.cat.categories.tolist()]
-        small = np.array(lookup, dtype=np.min_scalar_type(-len(position)))
-        parts.append(small.take(block.cat.codes.to_numpy()[1:]))
-    return Column(name, list(position)[1:], np.concatenate(parts))
+def _occurrences(separator: str, column: Column) -> int:
+    if separator not in "".join(column.texts):
+        return 0
+    return int(np.array([text.count(separator) for text in column.texts])[column.index].sum())
+
+
+def _kind(sample: list[str]) -> str:
+    """Short cells are read as a few bytes each, which is much faster than making them strings."""
+    longest = max((len(cell.encode()) for cell in sample), default=0)
+    if longest > 6 or 2 * len(set(sample)) > max(len(sample), 40):
+        return "object"
+    return "S4" if longest < 3 else "S8"
+
+
+def _joined(name: str, parts: list[_Part]) -> Column:
+    new, texts = pd.factorize(
+        np.array([text for texts, _ in parts for text in texts], dtype=object)
+    )
+    starts = np.cumsum([len(texts) for texts, _ in parts])[:-1]
+    lookups = np.split(new.astype(np.min_scalar_type(len(texts))), starts)
+    index = [lookup.take(index) for lookup, (_, index) in zip(lookups, parts, strict=True)]
+    return Column(name, texts.tolist(), np.concatenate(index))

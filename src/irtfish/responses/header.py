@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from string import ascii_lowercase
 
 from irtfish.errors import InputError
 from irtfish.responses.cells import MISSING_MARKS, number, plain
@@ -48,9 +49,9 @@ def _names_columns(row: Row, below: Sequence[Row]) -> bool:
     words = [k for k, cell in cells if number(cell) is None and cell not in later]
     if 2 * len(words) > len(cells) and (words != [0] or len(row) == 1):
         return True
-    # Such as `id,1,2,3`: a word above a column of numbers, beside names that all differ.
-    distinct = len({cell for _, cell in cells}) == len(cells)
-    return distinct and any(
+    # Such as `id,1,2,3`: a word above a column of numbers, beside numbers that rise.
+    numbers = [value for _, cell in cells if (value := number(cell)) is not None]
+    return all(a < b for a, b in pairwise(numbers)) and any(
         any(number(other[k]) is not None for other in below if k < len(other)) for k in words
     )
 
@@ -58,6 +59,8 @@ def _names_columns(row: Row, below: Sequence[Row]) -> bool:
 def _numbers_columns(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row such as `1,2,3,4` or `person,101,102` holds item numbers."""
     cells = row if number(row[0]) is not None else row[1:]
+    if len(row) > 2 and list(row) == list(ascii_lowercase[: len(row)]):
+        raise _ambiguous(row)
     numbers = [value for cell in cells if (value := number(cell)) is not None]
     if len(numbers) < max(2, len(cells)) or len(set(numbers)) < len(numbers):
         return False
@@ -65,8 +68,12 @@ def _numbers_columns(row: Row, below: Sequence[Row]) -> bool:
     if len(below) >= 5 and 2 * sum(cell not in later for cell in cells) > len(cells):
         return True
     if len(numbers) >= 3 and all(b == a + 1 for a, b in pairwise(numbers)):
-        raise InputError(
-            f"The first row, {', '.join(row[:6])}{', …' * (len(row) > 6)}, could be item numbers "
-            "or a person's responses. Add --header=yes or --header=no."
-        )
+        raise _ambiguous(row)
     return False
+
+
+def _ambiguous(row: Row) -> InputError:
+    return InputError(
+        f"The first row, {', '.join(row[:6])}{', …' * (len(row) > 6)}, could be item names or a "
+        "person's responses. Add --header=yes or --header=no."
+    )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from irtfish.errors import InputError
 from irtfish.options import take
 from irtfish.responses.answers import without_absentees
 from irtfish.responses.arrange import Arranged, arrange
@@ -102,6 +103,7 @@ def read_coded(
     missing: Sequence[str] = (),
     variables: Sequence[str] = (),
     factors: Sequence[str] = (),
+    keep: Sequence[str] = (),
     header: str = "auto",
     sheet: str | None = None,
     encoding: str | None = None,
@@ -111,7 +113,7 @@ def read_coded(
     """Code any of a fit's items as the fit did, without screening. The result has all its items."""
     given = take(
         Reading,
-        {"id": id, "long": long, "exclude": exclude, "missing": missing}
+        {"id": id, "long": long, "exclude": exclude, "missing": missing, "keep": keep}
         | {"header": header, "sheet": sheet, "encoding": encoding},
     )
     table = read_table(source, given)
@@ -132,6 +134,11 @@ def read_coded(
     problems = Problems(given, _typed(command, source, other_options))
     data = arrange(table, roles, reading, problems)
 
+    if not table.named and not columns.keys() >= coding.category_of.keys():
+        raise InputError(
+            "The columns have no names, so nothing says which of the fit's items they are. "
+            f"Name them in a header: {listed(coding.category_of)}."
+        )
     ignored = {*coding.left_out, *coding.variables, coding.id}
     others = [item.name for item in data.items if item.name not in coding.category_of]
     if unknown := [name for name in others if name not in ignored]:

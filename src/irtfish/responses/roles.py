@@ -85,7 +85,8 @@ def assign_roles(
     if long:
         id = long[0]
     elif id is None:
-        busy = {*taken, *matching(reading.exclude, names), *reading.items, *spoken_for}
+        busy = {*taken, *matching(reading.exclude, names), *spoken_for}
+        busy |= {*reading.items, *reading.keep}
         free = [name for name in names if name not in busy]
         likely = [n for n in free if _ID_NAME.fullmatch(n)] + [
             n for n in free if n == table.row_names

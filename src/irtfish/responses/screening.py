@@ -21,10 +21,11 @@ from irtfish.responses.strays import (
 from irtfish.responses.wording import listed
 
 _PERSON_NAME = re.compile(
-    r"sex|gender|female|male|age|group|cohort|condition|wave|booklet|country|freq|frequency|count"
+    r"sex|gender|female|male|age|group|cohort|condition|wave|booklet|country|freq|count"
     r"|(total|sum|raw)?[ _.]?score|total|sum",
     re.IGNORECASE,
 )
+_COUNT_NAME = re.compile(r"n|freq|frequency|counts?", re.IGNORECASE)
 _MOST_CODES = 13  # a scale from 0 to 10, and two missing codes
 UNSCORED_REMEDY = (
     "irtfish needs scores, where a higher code means more of the trait. Score multiple-choice "
@@ -45,6 +46,13 @@ class Screening:
         self.reading, self.kept, self.problems = reading, kept, problems
 
     def not_an_item(self, item: Answers, why: str, can_keep: bool = True) -> None:
+        if _COUNT_NAME.fullmatch(item.name) and item.weights is None:
+            self.problems.add_mended(
+                f"Column {item.name} does not look like an item: {why}. Name it in --count if it "
+                "is the number of persons in each row, or else in --exclude or --keep.",
+                count=item.name,
+            )
+            return
         if self.problems.takes_id and len(item.column.texts) == len(item.persons) >= 8:
             self.problems.takes_id = False
             self.problems.add_mended(
@@ -105,6 +113,7 @@ class Screening:
         """Columns of words are items with labels if they share their words. Returns the labels."""
         users = Counter(answer for item in items for answer in item.counts)
         labels: dict[str, str] = {}
+        names = []
         for item in items:
             shared = (
                 any(users[answer] > 1 for answer in item.counts) or alone or item.name in self.kept
@@ -115,6 +124,7 @@ class Screening:
                 and (alone or not self.reading.levels)
             ):
                 labels |= {a: item.as_typed(a) for a in item.counts if a not in labels}
+                names.append(item.name)
             elif self.reading.levels:
                 why = f"it has {_values(item)}, not the --levels"
                 self.not_an_item(item, why, can_keep=_mostly_integers(item))
@@ -124,10 +134,11 @@ class Screening:
             shown = listed((labels[answer] for answer in sorted(labels, key=in_order)), most=30)
             cause = "not the --levels given" if self.reading.levels else "whose order is unknown"
             self.problems.add(
-                f"The responses are the labels {shown}, {cause}. List them from lowest to highest "
-                "in --levels, in place of LOWEST,...,HIGHEST below, and in --missing any that mean "
-                "no response. If they are the options of multiple-choice items, score them with "
-                "--key, a CSV file of item,key."
+                f"The responses to {listed(names, most=3)} are the labels {shown}, {cause}. List "
+                "them from lowest to highest in --levels, in place of LOWEST,...,HIGHEST below, "
+                "and in --missing any that mean no response. If they are the options of "
+                "multiple-choice items, score them with --key, a CSV file of item,key."
+                + ("" if alone else " If these columns are not items, name them in --exclude.")
             )
             self.problems.change(levels=("LOWEST", "...", "HIGHEST"))
         return set(labels)
@@ -204,7 +215,9 @@ class Screening:
                 keep_codes=map(str, beyond),
             )
             strays = {name: each - set(map(str, beyond)) for name, each in strays.items()}
-        otherwise = " If they are real categories, name them in --keep-codes." if codes else ""
+        otherwise = " If they are real categories, name them in --keep-codes."
+        if not codes:
+            otherwise = " If they belong to the scale, list all its codes in --levels."
         return report_strays(items, strays, "codes of the scale", self.problems, otherwise)
 
     def _keep_binary(self, items: Sequence[Answers], strays: dict[str, set[str]]) -> list[Answers]:
@@ -217,14 +230,14 @@ class Screening:
         if len(usual) != 2 or n_usual < 3 or 2 * n_usual <= len(items):
             return list(items)
         others = [item for item in items if not set(codes[item.name]) <= set(usual)]
-        refused = set()
+        refused, all_rare = set(), _all_rare(others, codes, usual)
         for item in others:
             own = codes[item.name]
             extra = {code: n for code, n in own.items() if code not in usual}
             if item.name in self.kept or set(map(str, extra)) <= set(self.reading.keep_codes):
                 continue
             rare = len(own) > 2 and sum(extra.values()) <= max(1, sum(own.values()) / 500)
-            if rare and (len(others) == 1 or _all_rare(others, codes, usual)):
+            if rare and all_rare:
                 strays[item.name] |= set(map(str, extra))
             elif len(others) == 1 or min(own) != usual[0]:
                 self.not_an_item(
@@ -247,7 +260,10 @@ def _all_rare(
 def _mostly_integers(item: Answers) -> bool:
     whole = sum(integer_counts(item).values())
     rest = sum(item.counts.values()) - whole
-    return whole > rest and (rest <= 3 or 10 * rest <= whole)
+    words = [answer for answer in item.counts if integer(answer) is None]
+    # One word or sign beside the codes, however frequent, is a mark for no response.
+    marked = len(words) == 1 < len(item.counts) - 1 and not any(map(str.isdigit, words[0]))
+    return marked or (whole > rest and (rest <= 3 or 10 * rest <= whole))
 
 
 def _values(item: Answers) -> str:

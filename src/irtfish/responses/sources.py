@@ -25,11 +25,8 @@ from irtfish.responses.wording import listed
 
 Source = str | os.PathLike[str] | pd.DataFrame | NDArray[Any]
 
-# A response file has too few letters to tell the Latin code pages apart.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
-    *("cp1251", "cp932", "gb18030", "cp949"),
-)
+# A response file has too few letters to tell the older code pages apart: one ø passes for Cyrillic.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def read_table(source: Source, reading: Reading) -> Table:
@@ -52,9 +49,12 @@ def read_table(source: Source, reading: Reading) -> Table:
         return _from_spss(data)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _from_parquet(data)
-    text = _decoded(data, reading.encoding)
+    text, encoding = _decoded(data, reading.encoding)
     del data
-    return read_delimited(text, reading.header)
+    table = read_delimited(text, reading.header)
+    if reading.encoding is None and encoding.endswith("1252"):
+        return table.noting("Read the text as Windows-1252. If names look wrong, give --encoding.")
+    return table
 
 
 def _bytes_of(path: str) -> bytes:
@@ -81,15 +81,14 @@ def _all_of(stream: IO[bytes] | gzip.GzipFile) -> bytes:
     return whole.getvalue()
 
 
-def _decoded(data: bytes, encoding: str | None) -> str:
+def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
+    encoding = (
+        encoding
+        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+        or "utf-8"
+    )
     try:
-        return data.decode(
-            encoding
-            or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)[
-                "encoding"
-            ]
-            or "utf-8"
-        )
+        return data.decode(encoding), encoding
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"Cannot read the file as text: {error}. "
@@ -110,7 +109,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         return replace(table, row_names=next(iter(table.columns))) if index.nlevels == 1 else table
     if index.is_unique and not index.equals(pd.RangeIndex(len(frame))) and columns:
         columns.insert(0, column_of("", index.to_series()))
-    return table_of(columns, _row)
+    return replace(table_of(columns, _row), named=not numbered)
 
 
 def _row(row: int) -> str:
@@ -127,7 +126,9 @@ def _from_workbook(data: bytes, reading: Reading) -> Table:
             raise InputError(
                 f"There is no sheet {name}. The sheets are {listed(book.sheet_names)}."
             )
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
     except (CalamineError, IndexError, OSError) as error:
         raise InputError(f"Cannot read the file as a workbook: {error}.") from error
     # As text, a sheet's titles and header are found by the same rules as a CSV file's.
@@ -135,8 +136,8 @@ def _from_workbook(data: bytes, reading: Reading) -> Table:
     csv.writer(text).writerows([" ".join(spell(cell).splitlines()) for cell in row] for row in rows)
     table = read_delimited(text.getvalue(), reading.header, ",", unit="row")
     if reading.sheet is None and len(book.sheet_names) > 1:
-        notice = f"Read the first of the sheets {listed(book.sheet_names)}. --sheet picks another."
-        return replace(table, notices=(notice, *table.notices))
+        sheets = listed(book.sheet_names)
+        return table.noting(f"Read the first of the sheets {sheets}. --sheet picks another.")
     return table
 
 
@@ -153,8 +154,9 @@ def _from_spss(data: bytes) -> Table:
         for spans in about.missing_ranges.values()
         for span in spans
     )
-    notices = (f"Took the file's declared missing values as missing: {listed(declared)}.",)
-    return replace(_from_frame(frame), notices=notices if declared else ())
+    table = _from_frame(frame)
+    notice = f"Took the file's declared missing values as missing: {listed(declared)}."
+    return table.noting(notice) if declared else table
 
 
 def _from_parquet(data: bytes) -> Table:

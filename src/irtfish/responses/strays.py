@@ -74,9 +74,9 @@ def report_strays(
     valid = {a for item in items for a in item.counts if a not in strays.get(item.name, ())}
     answers = sorted(holders, key=lambda a: (-sum(i.counts[a] for i in holders[a]), in_order(a)))
     without = [item.without(strays.get(item.name, ())) for item in items]
-    if len(answers) > 2 and (row := _only_row(items, strays)):
+    if len(answers) > 2 and (place := _only_row(items, strays)):
         problems.add(
-            f"On {row}, {listed(answers, most=3)} are not {scale}. Delete that row if it holds "
+            f"On {place}, {listed(answers, most=3)} are not {scale}. Delete that row if it holds "
             "totals or a second header."
         )
         return without

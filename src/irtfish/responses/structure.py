@@ -35,7 +35,11 @@ def screen_correlations(
     z = np.arctanh(0.999 * correlation) * np.sqrt(np.maximum(persons - 3, 0))
     free = np.array([name not in plan.kept for name in names])
 
-    if free.all() and not (plan.key or plan.levels) and _unscored(patterns, scores, directions):
+    if (
+        free.mean() > 0.5
+        and not (plan.key or plan.levels)
+        and _unscored(patterns, scores, directions)
+    ):
         problems.add(
             "The data look like the options chosen in a multiple-choice test: persons agree in "
             "choosing each item's favourite code, but not in choosing high or low ones. "
@@ -50,13 +54,19 @@ def screen_correlations(
         upper = correlation[k] + 2 / np.sqrt(persons[k])
         if free[k] and abs(z[k]) < 2 and upper < np.median(correlation) / 2:
             problems.add(
-                f"Column {names[k]} does not look like an item: it is the only one with two values, "
-                f"and unrelated to the rest (r = {correlation[k]:.2f}). Leave it out with "
-                "--exclude, or name it in --keep if it is one.",
+                f"Column {names[k]} does not look like an item: it is the only one with two "
+                f"values, and unrelated to the rest (r = {correlation[k]:.2f}). Leave it out "
+                "with --exclude, or name it in --keep if it is one.",
                 exclude=[names[k]],
             )
 
-    against = (correlation < _CLEARLY_NEGATIVE) & (z < ndtri(_FALSE_ALARMS / layout.n_items)) & free
+    negative = (correlation < _CLEARLY_NEGATIVE) & free
+    against = negative & (z < ndtri(_FALSE_ALARMS / layout.n_items))
+    if doubtful := [names[k] for k in np.flatnonzero(negative & ~against & (z < -2))]:
+        problems.notices.append(
+            f"Check the direction of {listed(doubtful)}: the correlation with the other items is "
+            "negative, though it may be so by chance."
+        )
     found = {names[k]: f"{names[k]} (r = {correlation[k]:.2f})" for k in np.flatnonzero(against)}
     if curves_may_fall:
         if found:

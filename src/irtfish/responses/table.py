@@ -56,6 +56,10 @@ class Table:
     row_names: str | None = None  # an unnamed first column, as R and pandas write
     notices: tuple[str, ...] = ()
     padded: bool = False  # whether empty rows at the end may be a spreadsheet's padding
+    named: bool = True  # False where the column names are generated
+
+    def noting(self, notice: str) -> "Table":
+        return replace(self, notices=(notice, *self.notices))
 
     def without_blank_rows(self, only_at_end: bool) -> "Table":
         blank = np.arange(self.n_rows)

@@ -13,11 +13,12 @@ from irtfish.responses.options import Reading
 from irtfish.responses.problems import Problems
 from irtfish.responses.roles import Roles, matching
 from irtfish.responses.table import Column
-from irtfish.responses.wording import counted, shortened
+from irtfish.responses.wording import counted, listed, shortened
 
 Ranges = Mapping[str, list[float] | None]
 
 _USUAL_MISSING = (9, 98, 99, 998, 999, 9999, 99999, -1, -8, -9, -77, -88, -98, -99, -999, -9999)
+_WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -83,7 +84,9 @@ class _Variable:
             )
         self.rows = row_of[self.persons]
         self.column: Column = column.take(self.rows)
-        self.values: Floats = np.array([number(text) for text in self.column.texts], dtype=float)
+        self.values: Floats = np.array(
+            [number(text.lower().replace("−", "-")) for text in self.column.texts], dtype=float
+        )
         if "" in self.column.texts:
             problems.add(
                 f"Column {name} has no value {self._where([''])}. Fill in the values or delete "
@@ -91,12 +94,11 @@ class _Variable:
             )
 
     def _spelling(self, text: str) -> str:
-        answer = plain(text)
-        if answer in self.marks:
+        """As it was typed, for classes 1.1 and 1.10 are not the same; but 2.0 is 2."""
+        text = tidy(text)
+        if text.casefold() in self.marks:
             return ""
-        # A label, or a code with leading zeros such as a school's 007, stays as it was typed.
-        keeps = number(answer) is None or re.match(r"0[0-9]+$", text.strip())
-        return tidy(text) if keeps else answer
+        return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
     def _where(self, texts: Collection[str]) -> str:
         found = self.column.where(texts.__contains__)
@@ -104,7 +106,10 @@ class _Variable:
         return f"for {counted(int(found.sum()), 'person')}, first on {first}"
 
     def _labels(self) -> list[str]:
-        return [t for t, v in zip(self.column.texts, self.values, strict=True) if t and np.isnan(v)]
+        return list(filter(None, self._texts(np.isnan(self.values))))
+
+    def _texts(self, wanted: Bools) -> list[str]:
+        return [self.column.texts[k] for k in np.flatnonzero(wanted).tolist()]
 
     def looks_numeric(self) -> bool:
         """Mostly numbers. The rest are then typing errors, not groups."""
@@ -132,7 +137,7 @@ class _Variable:
         levels = [level for level in dict.fromkeys(self.levels) if level in used] or sorted(used)
         spellings: dict[str, str] = {}
         for level in levels if screen and self.screened else []:
-            if (other := spellings.setdefault(level.casefold(), level)) != level:
+            if (other := spellings.setdefault(level.lstrip("0").casefold(), level)) != level:
                 self.problems.add(
                     f"Column {self.name} has both {other} and {level}, the latter "
                     f"{self._where([level])}. Spell each group in one way, or name the column in "
@@ -154,24 +159,25 @@ class _Variable:
         named = [value for code in declared if (value := number(code)) is not None]
         suspect = np.isin(self.values, [*named, *_USUAL_MISSING])
         others = np.array(fitted or self.values[~suspect & np.isfinite(self.values)])
-        codes = [] if numeric else [t for t in self._labels() if plain(t) in declared]
+        if numeric:
+            codes = [] if len(others) else self._texts(np.isin(self.values, named))
+        else:
+            codes = [text for text in self.column.texts if text and plain(text) in declared]
         if len(others):
             low, high = others.min(), others.max()
-            for k in np.flatnonzero(suspect).tolist():
-                value = self.values[k]
-                gap = max(low - value, value - high)
-                if value in named:
-                    stray = gap > 1
-                else:
-                    # A -1 beside one other value is a contrast; a 9 beside many is a long tail.
-                    stray = len(others) > 1 and (
-                        gap > max(2, (high - low) / 2) or (value < 0 <= low and high > 10)
-                    )
-                if stray:
-                    codes.append(self.column.texts[k])
+            gap = np.maximum(low - self.values, self.values - high)
+            # A -1 beside one other value is a contrast, and a 9 beside 0 to 7 is a long tail.
+            far = (gap > max(2, (high - low) / 2)) | ((self.values < 0) & (low >= 0) & (high > 10))
+            codes += self._texts(suspect & far & (len(others) > 1))
+            codes += self._texts(np.isin(self.values, named) & (gap > 0))
         if codes:
             self.problems.add(
                 f"Column {self.name} has {shortened(codes[0])}, which looks like a code for a "
                 f"missing value, {self._where(codes[:1])}. Fill in the values or delete those "
                 "rows, or name the column in --keep if the value is real."
+            )
+        elif inside := self._texts(np.isin(self.values, named)):
+            self.problems.notices.append(
+                f"In column {self.name}, {listed(inside)} lies among the other values, and is not "
+                "taken as missing."
             )

@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def people(clean):
+    return clean.assign(age=np.arange(80) % 40 + 20, sex=["m", "f"] * 40, school=[10, 2, 3, 4] * 20)
+
+
+def test_each_person_keeps_their_values(read, saved, people):
+    responses = read(saved(people), variables=["age", "se?"], factors=["school"])
+    table = responses.variables.iloc[responses.pattern_of]
+    assert table["age"].dtype == np.float64
+    assert table["age"].tolist() == people["age"].tolist()
+    assert table["sex"].tolist() == people["sex"].tolist()
+    assert list(table["sex"].cat.categories) == ["f", "m"]
+    assert list(table["school"].cat.categories) == ["10", "2", "3", "4"]
+    assert responses.digest == read("clean.csv").digest
+
+
+def test_patterns_are_distinct_on_variables_too(read):
+    frame = pd.read_csv(read.data / "lsat7.csv").assign(x=np.arange(1000) % 3)
+    responses = read(frame, variables=["x"])
+    assert len(responses.patterns) == len(frame.drop_duplicates())
+    assert responses.patterns.counts.tolist() == np.bincount(responses.pattern_of).tolist()
+    shuffled = read(frame.sample(frac=1, random_state=1), variables=["x"])
+    assert shuffled.variables.equals(responses.variables)
+    assert shuffled.digest == read(frame, exclude="x").digest
+
+
+def test_categorical_columns(read, people):
+    people["sex"] = pd.Categorical(people["sex"], ["x", "m", "f"])
+    table = read(people, variables=["age", "sex", "school"], categorical="school").variables
+    assert list(table["sex"].cat.categories) == ["m", "f"]
+    assert len(table["school"].cat.categories) == 4
+
+
+def test_group_names_stay_as_typed(read, saved, clean):
+    path = saved(clean.assign(room=["1.1", "1.10", "3E1", "007"] * 20))
+    levels = read(path, factors=["room"]).variables["room"].cat.categories
+    assert list(levels) == ["007", "1.1", "1.10", "3E1"]
+
+
+def test_long_data(read):
+    frame = pd.read_csv(read.data / "aggression_long.csv")
+    options = {"levels": "no,perhaps,yes", "variables": ["anger", "gender"]}
+    responses = read(frame, **options)
+    assert (
+        responses.variables["anger"][responses.pattern_of].tolist() == frame["anger"][:316].tolist()
+    )
+    frame.loc[316, "anger"] = 21
+    assert "1 has both 20 and, on row 317, 21" in read.refusal(frame, **options)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "words"),
+    [
+        ("age", "", "no value for 1 person, first on line 7"),
+        ("age", "NA", "no value"),
+        ("age", "3O", "holds numbers, but has '3O'"),
+        ("age", "999", "999, which looks like a code"),
+        ("age", "-9", "-9, which looks like a code"),
+        ("age", "1,200", "thousands"),
+        ("sex", "", "no value"),
+        ("sex", "F", "both F and f"),
+        ("sex", "refused", "refused, which looks like a code"),
+        ("school", "02", "both 02 and 2"),
+        ("school", "1", "1, which looks like a code"),
+        ("age", "1", "1, which looks like a code"),
+        ("school", "99", "99, which looks like a code"),
+    ],
+)
+def test_bad_values(read, saved, people, column, value, words):
+    people = people.astype(str)
+    people.loc[5, column] = value
+    options = {"variables": ["age", "sex"], "factors": ["school"], "missing": "refused,1"}
+    assert words in read.refusal(saved(people), **options)
+
+
+def test_real_values_that_look_like_codes(read, people):
+    people.loc[5, "age"] = 99
+    options = {"variables": ["age"], "exclude": "sex,school"}
+    assert read(people, keep="age", **options).variables["age"].max() == 99
+    people["age"] = np.arange(80) % 6 + 7
+    assert 9 in read(people, missing="9", **options).variables["age"].tolist()
+
+
+def test_a_person_without_responses_needs_no_value(read, people):
+    people.loc[80] = ["081"] + [np.nan] * 9
+    assert read(people, variables=["age", "sex", "school"]).patterns.n_persons == 80
