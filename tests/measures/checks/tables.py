@@ -47,6 +47,24 @@ class Items:
         noisy = (self.item_log_prob(i, trait[:, i]) for i in range(len(self.slopes)))
         return np.column_stack([(x + rng.gumbel(size=x.shape)).argmax(axis=0) for x in noisy])
 
+    def posterior_residuals(self, responses):
+        """By brute force on a fine grid, for a standard normal trait.
+
+        Returns weights (persons, points), residuals (persons, items, points) that are 0 where
+        there is no response, and variances (items, points).
+        """
+        points = np.linspace(-7, 7, 281)
+        weights = np.tile(np.exp(-(points**2) / 2), (len(responses), 1))
+        residuals, variances = [], []
+        for item, scores in enumerate(responses.T):
+            prob = np.exp(self.item_log_prob(item, points))
+            weights[scores >= 0] *= prob[scores[scores >= 0]]
+            values = np.arange(len(prob))
+            residuals.append((scores[:, None] - values @ prob) * (scores[:, None] >= 0))
+            variances.append(values**2 @ prob - (values @ prob) ** 2)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return weights, np.stack(residuals, axis=1), np.array(variances)
+
     def table(self, n_points=49):
         """A table that knows the items exactly, for a standard normal trait."""
         points = np.linspace(-8, 8, n_points)

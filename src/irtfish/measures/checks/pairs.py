@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from irtfish.arrays import Bools, Floats
@@ -19,7 +18,6 @@ from irtfish.measures.checks.reference import (
 )
 
 _PAIRS_AT_ONCE = 20_000
-_MOST_DENSE_ITEMS = 200
 
 
 def pair_fit(q3: Floats, pairs: Pairs, names: Sequence[str]) -> pd.DataFrame:
@@ -56,34 +54,3 @@ def discoveries(p_values: Floats) -> Bools:
     ordered = np.sort(p_values[np.isfinite(p_values)])
     passed = ordered[ordered * len(ordered) <= LEVEL * np.arange(1, len(ordered) + 1)]
     return np.asarray(p_values <= passed.max(initial=-1))
-
-
-def largest_eigenvalues(q3: Floats, pairs: Pairs) -> Floats:
-    """The stack of the Q3 matrix's largest eigenvalue. NaN with fewer than three pairs.
-
-    A pair that fewer persons answered is shrunk to carry no more noise than the others, and one
-    that is not listed counts as 0.
-    """
-    if len(pairs) < 3:
-        return np.full(len(q3), np.nan)
-    items, (a, b) = np.unique([pairs.a, pairs.b], return_inverse=True)
-    size = len(items)
-    weight = np.sqrt(pairs.persons / pairs.persons.max())
-    largest = np.empty(len(q3))
-    matrix = np.zeros((size, size)) if size <= _MOST_DENSE_ITEMS else None
-    for index, values in enumerate(q3):
-        entries = np.where(np.isfinite(values), values, 0) * weight
-        if matrix is None:
-            largest[index] = _largest_sparse(csr_array((entries, (a, b)), shape=(size, size)))
-        else:
-            matrix[b, a] = entries
-            largest[index] = np.linalg.eigvalsh(matrix, UPLO="L")[-1]
-    return 1 + largest
-
-
-def _largest_sparse(upper: csr_array) -> float:
-    from scipy.sparse.linalg import eigsh  # slow to import, and few tests are this long
-
-    start = np.cos(np.arange(upper.shape[0]))
-    found = eigsh(upper + upper.T, k=1, which="LA", v0=start, tol=1e-5, return_eigenvectors=False)
-    return float(found[0])

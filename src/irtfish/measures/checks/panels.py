@@ -6,6 +6,8 @@ sparse one. The statistics are written once, against the methods that both provi
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -14,6 +16,7 @@ from irtfish.arrays import Bools, Floats, Ints
 from irtfish.measures.table import Sample
 
 _TILE = 128
+_SHORT_TEST = 15
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Panel(ABC):
         self.design = sample.design
         self.group = int(sample.group[0])
         self.n_persons = len(sample)
+        self.short = bool(sample.patterns.answered.mean() < _SHORT_TEST)
 
     def masked(self, values: Floats | Ints) -> None:
         """Set to 0, in place, the cells that hold no response."""
@@ -75,7 +79,7 @@ class Panel(ABC):
         """(cells) Curves (items, points) averaged with each person's weights (points, persons)."""
 
     @abstractmethod
-    def add_pair_sums(self, parts: tuple[Floats, Floats], totals: Floats) -> None:
+    def add_pair_sums(self, parts: list[Floats], totals: Floats) -> None:
         """Add to totals (3, pairs) the sums of a·b, a·a and b·b over persons who answered both.
 
         a and b are the two items' cells, each a vector whose components are in `parts`.
@@ -137,12 +141,11 @@ class DensePanel(Panel):
     def averaged(self, curves: Floats, weights: Floats) -> Floats:
         return np.asarray(curves[self._items] @ weights)
 
-    def add_pair_sums(self, parts: tuple[Floats, Floats], totals: Floats) -> None:
-        first, second = parts
-        squares = first * first + second * second
+    def add_pair_sums(self, parts: list[Floats], totals: Floats) -> None:
+        squares = reduce(iadd, (part * part for part in parts))
         everyone = squares @ self._ones
         for index, left, right, a, b in self._tiles:
-            products = first[left] @ first[right].T + second[left] @ second[right].T
+            products = reduce(iadd, (part[left] @ part[right].T for part in parts))
             totals[0, index] += products[a, b]
             if self.complete:
                 totals[1, index] += everyone[left][a]
@@ -195,18 +198,15 @@ class SparsePanel(Panel):
 
     def at(self, curves: Floats, point: Ints) -> Floats:
         place = self.item * curves.shape[2] + point[self.person]
-        return curves.reshape(len(curves), curves[:1].size).take(place, axis=1)
+        return np.asarray(curves.reshape(len(curves), curves[:1].size).take(place, axis=1))
 
     def averaged(self, curves: Floats, weights: Floats) -> Floats:
         by_person = np.ascontiguousarray(weights.T)
         return np.asarray(np.einsum("cp,cp->c", curves[self.item], by_person[self.person]))
 
-    def add_pair_sums(self, parts: tuple[Floats, Floats], totals: Floats) -> None:
-        (first_a, first_b), (second_a, second_b) = ((x[self._a], x[self._b]) for x in parts)
-        terms = (
-            first_a * first_b + second_a * second_b,
-            first_a**2 + second_a**2,
-            first_b**2 + second_b**2,
-        )
+    def add_pair_sums(self, parts: list[Floats], totals: Floats) -> None:
+        squares = reduce(iadd, (part * part for part in parts))
+        products = reduce(iadd, (part[self._a] * part[self._b] for part in parts))
+        terms = products, squares[self._a], squares[self._b]
         for total, term in zip(totals, terms, strict=True):
             total += np.bincount(self._pair, term, len(total))

@@ -140,7 +140,7 @@ def _list_pairs(persons: Sample) -> Pairs:
     n_persons, n_items = answered.shape
     dense = answered.nnz > 0.1 * n_persons * n_items
     by_item = answered.T.toarray() if dense else answered.T.tocsr()
-    found, eligible = np.zeros((3, 0), dtype=np.int64), 0
+    found, eligible, too_wide = np.zeros((3, 0), dtype=np.int64), 0, n_items
     for start in range(0, n_items, 128):
         product = by_item[start : start + 128] @ by_item[start:].T
         together: Floats = np.triu(product if dense else product.toarray(), k=1)
@@ -148,6 +148,7 @@ def _list_pairs(persons: Sample) -> Pairs:
         eligible += len(a)
         found = np.hstack([found, [start + a, start + b, together[a, b].astype(np.int64)]])
         gap = found[1] - found[0]
-        widest = np.searchsorted(np.cumsum(np.bincount(gap)), _MOST_PAIRS, side="right")
-        found = found[:, gap < widest]
+        within = np.cumsum(np.bincount(gap, minlength=n_items))
+        too_wide = min(too_wide, int(np.searchsorted(within, _MOST_PAIRS, side="right")))
+        found = found[:, gap < too_wide]
     return Pairs(found[0], found[1], found[2], eligible - found.shape[1])

@@ -36,6 +36,7 @@ class Replication:
     bins: Floats  # (points, bins) 0/1
     persons: Floats  # (versions, items, points) those who answered, spread over their posteriors
     expected: Floats  # (versions, items, points) the posterior mean of the expected score
+    reliability: float  # the share of the trait's variance that lies between the posteriors
 
 
 def replicate(table: Table, plan: Plan, rng: np.random.Generator) -> Replication:
@@ -48,6 +49,7 @@ def replicate(table: Table, plan: Plan, rng: np.random.Generator) -> Replication
     counts, scores = [grouping.count(data)], [_score_counts(panels, data)]
     persons = np.zeros(table.log_prob.shape[1:])
     expected = np.zeros((table.log_prob.shape[1], layout.n_items, len(table.points)))
+    centred, uncertainty = table.points - share @ table.points, 0.0
 
     for draw in plan.draws:
         one = table.take(np.array([draw]))
@@ -61,6 +63,7 @@ def replicate(table: Table, plan: Plan, rng: np.random.Generator) -> Replication
         like_these, like_population = [], []
         for panel, own, log_prior in zip(panels, own_curves, log_priors, strict=True):
             posterior = sums.add(panel, panel.observed, log_prior)
+            uncertainty += np.sum(centred**2 @ posterior - (centred @ posterior) ** 2)
             like_these.append(_draw_scores(panel, own, posterior, rng))
             like_population.append(_draw_scores(panel, own, np.exp(log_prior), rng))
         observed.append(sums.statistics(bins))
@@ -85,6 +88,7 @@ def replicate(table: Table, plan: Plan, rng: np.random.Generator) -> Replication
         bins=bins,
         persons=layout.sum_by_item(persons, axis=1) / len(plan.draws),
         expected=expected / len(plan.draws),
+        reliability=1 - uncertainty / (len(plan.draws) * plan.n_persons * share @ centred**2),
     )
 
 

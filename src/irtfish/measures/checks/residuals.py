@@ -25,6 +25,7 @@ class Residuals:
 
     infit: Floats  # (items,)
     outfit: Floats  # (items,)
+    mean_square: Floats  # (items,) of the raw residuals
     q3: Floats  # (pairs,)
     bin_residual: Floats  # (versions, items, bins) the mean residual in a narrow bin of the trait
 
@@ -51,8 +52,7 @@ class ResidualSums:
 
     def __init__(self, table: Table, curves: Sequence[Curves], n_pairs: int) -> None:
         self._table, self._curves = table, curves
-        steps = np.arange(len(table.points), dtype=np.float32)
-        self._steps = steps - len(steps) // 2
+        self._steps = np.arange(len(table.points), dtype=np.float32)
         self._pair_sums = np.zeros((3, n_pairs))
         # (versions, rows, points) The persons who chose each row, spread over their posteriors.
         self.counts = np.zeros(table.log_prob.shape[1:], dtype=np.float32)
@@ -72,23 +72,26 @@ class ResidualSums:
             panel.add_pair_sums(self._parts(panel, scores, curves.mean, weights), self._pair_sums)
         return np.asarray(weights)
 
-    def _parts(
-        self, panel: Panel, scores: Ints, mean: Floats, weights: Floats
-    ) -> tuple[Floats, Floats]:
-        """Each residual's posterior mean, and its change per posterior SD of the trait.
+    def _parts(self, panel: Panel, scores: Ints, mean: Floats, weights: Floats) -> list[Floats]:
+        """Each residual's coefficients (cells) on polynomials orthonormal under the posterior.
 
-        The posterior mean of a product of two residuals is the sum of the products of these, but
-        for the curves' bend within one posterior.
+        The posterior mean of a product of two residuals is the sum of the products of these. The
+        terms fall off fast: the bend of a curve matters only under a short test's wide posteriors.
         """
-        centre = self._steps @ weights
-        spread = np.sqrt(np.maximum(self._steps**2 @ weights - centre**2, 0.01))
-        expected = panel.averaged(mean, weights)
-        change = panel.averaged(mean * self._steps, weights) - expected * centre[panel.person]
-        change /= spread[panel.person]
-        residual = np.subtract(scores, expected, out=expected)
-        panel.masked(residual)
-        panel.masked(change)
-        return residual, change
+        centred = self._steps[:, None] - self._steps @ weights
+        linear = centred * weights
+        variance = np.maximum(np.einsum("pn,pn->n", linear, centred), 1e-4)
+        weighted = [(linear, variance)]
+        if panel.short:
+            square = centred * centred
+            square -= centred * (np.einsum("pn,pn->n", linear, square) / variance) + variance
+            bend = square * weights
+            weighted.append((bend, np.maximum(np.einsum("pn,pn->n", bend, square), 1e-4)))
+        parts: list[Floats] = [scores - panel.averaged(mean, weights)]
+        parts += [panel.averaged(mean, values * norm**-0.5) for values, norm in weighted]
+        for part in parts:
+            panel.masked(part)
+        return parts
 
     def statistics(self, bins: Floats) -> Residuals:
         layout = self._table.layout
@@ -103,6 +106,7 @@ class ResidualSums:
         return Residuals(
             infit=ratio(squared, variance),
             outfit=ratio(standardised, persons),
+            mean_square=ratio(squared, persons),
             q3=ratio(product, np.sqrt(square_a * square_b)).astype(np.float32),
             bin_residual=ratio(
                 layout.sum_by_item((self.counts * residual) @ bins, axis=1),

@@ -27,7 +27,7 @@ class Summary:
     pairs_flagged: int
     pairs_left_out: int  # seen together often enough, but beyond the limit on the number of pairs
 
-    # The largest eigenvalue of the Q3 matrix, and its reference interval.
+    # The largest eigenvalue of the Q3 matrix, less what misfitting curves explain.
     unidimensional: bool | None
     eigenvalue: float | None
     eigenvalue_lower: float | None

@@ -6,8 +6,9 @@ import numpy as np
 
 from irtfish.arrays import Floats
 from irtfish.measures.checks.cancellation import cancellation, curves_cross
+from irtfish.measures.checks.dimension import largest_eigenvalues
 from irtfish.measures.checks.items import item_fit, observed_curves
-from irtfish.measures.checks.pairs import largest_eigenvalues, pair_fit
+from irtfish.measures.checks.pairs import pair_fit
 from irtfish.measures.checks.plan import make_plan
 from irtfish.measures.checks.reference import LEVEL, interval, p_value, standard_deviation
 from irtfish.measures.checks.replication import replicate
@@ -39,7 +40,7 @@ def run_checks(
     conditions = cancellation(replication, layout)
     condition_p = dict(zip(conditions["condition"], conditions["p_value"], strict=True))
     single_p, double_p = (condition_p.get(name, np.nan) for name in ("single", "double"))
-    eigenvalues = largest_eigenvalues(residuals.q3, plan.pairs)
+    eigenvalues = largest_eigenvalues(replication, plan.pairs)
     eigenvalue_lower, eigenvalue_upper = interval(eigenvalues[1:])
     eigenvalue_p = float(p_value(eigenvalues))
     unused = 1 - plan.n_persons / sample.patterns.n_persons
