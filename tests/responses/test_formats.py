@@ -53,6 +53,7 @@ def test_workbook(read, clean, tmp_path):
         clean.replace({"calm": {1: 99}}).to_excel(book, sheet_name="autumn", index=False)
     assert_clean(read, read(path))
     assert "first of the sheets spring and autumn" in read(path).notices[0]
+    assert "--sheet picks another" in read.refusal(path, items="calm")
     assert "row 5 in column calm" in read.refusal(path, sheet="autumn")
     assert "spring and autumn" in read.refusal(path, sheet="winter")
 

@@ -42,7 +42,7 @@ def arrange(table: Table, roles: Roles, reading: Reading, problems: Problems) ->
         table = table.without_blank_rows(only_at_end=True)
     if not table.n_rows:
         raise InputError("The data have no rows of responses.")
-    problems.notices += table.notices
+    problems.context = table.notices
     return (_long if roles.long else _wide)(table, roles, reading, problems)
 
 

@@ -31,7 +31,7 @@ class Scores:
         shape = len(patterns), layout.n_items
         return cls(
             csr_array((centred, *where), shape=shape),
-            csr_array((np.ones(len(centred)), *where), shape=shape),
+            csr_array((np.ones(len(centred), dtype=np.int8), *where), shape=shape),
             patterns.counts,
         )
 
@@ -47,7 +47,7 @@ class Scores:
         the number of those. With complete data this gives the usual item-rest correlation.
         """
         n_items = len(weights)
-        total, size = self.centred @ weights, self.answered @ (weights != 0)
+        total, size = self.centred @ weights, self.answered @ (weights != 0).astype(np.int16)
         sums = np.zeros((6, n_items))
         indptr = self.centred.indptr
         step = max(1, (1 << 20) * len(total) // max(self.centred.nnz, 1))
@@ -84,7 +84,8 @@ class Scores:
     def mean_correlation(self) -> float:
         """The mean covariance over all available pairs of responses, over the mean variance."""
         ones = np.ones(self.centred.shape[1])
-        total, squares, size = self.centred @ ones, self.squares() @ ones, self.answered @ ones
+        total, squares = self.centred @ ones, self.squares() @ ones
+        size = np.diff(self.centred.indptr).astype(float)
         covariance = _ratio(self.counts @ (total**2 - squares), self.counts @ (size * (size - 1)))
         return float(_ratio(covariance, (self.counts @ squares) / (self.counts @ size)))
 

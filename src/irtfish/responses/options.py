@@ -1,5 +1,6 @@
 """The options that say how a response file is read. Imports nothing heavy."""
 
+# ruff: noqa: RUF009  (option() returns a dataclass field)
 from dataclasses import dataclass
 from typing import Literal
 

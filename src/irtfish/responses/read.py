@@ -214,6 +214,6 @@ def _responses(done: Collapsed, data: Arranged, coding: Coding, problems: Proble
         pattern_of=done.pattern_of,
         row_counts=data.row_counts,
         coding=coding,
-        notices=tuple(problems.notices),
+        notices=(*problems.context, *problems.notices),
         digest=done.digest,
     )

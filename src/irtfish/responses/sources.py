@@ -134,7 +134,11 @@ def _from_workbook(data: bytes, reading: Reading) -> Table:
     # As text, a sheet's titles and header are found by the same rules as a CSV file's.
     text = io.StringIO()
     csv.writer(text).writerows([" ".join(spell(cell).splitlines()) for cell in row] for row in rows)
-    table = read_delimited(text.getvalue(), reading.header, ",", unit="row")
+    try:
+        table = read_delimited(text.getvalue(), reading.header, ",", unit="row")
+    except InputError as error:
+        others = " --sheet picks another sheet." if len(book.sheet_names) > 1 else ""
+        raise InputError(f"In sheet {name}: {error}{others}") from error
     if reading.sheet is None and len(book.sheet_names) > 1:
         sheets = listed(book.sheet_names)
         return table.noting(f"Read the first of the sheets {sheets}. --sheet picks another.")
