@@ -93,7 +93,8 @@ def _answered(persons: Sample) -> csr_array:
 
 def _dense_cost(table: Table, n_persons: int, width: float) -> float:
     n_points, categories = len(table.points), table.layout.n_rows / table.layout.n_items
-    per_cell = 7 + 2.5 * categories + n_points * (categories + 1) / 20 + min(width, 500) / 12
+    drawing = 1.25 * (categories + float(table.layout.n_categories.max()))
+    per_cell = 7 + drawing + n_points * (categories + 1) / 20 + min(width, 500) / 12
     return n_persons * (3 * n_points + width * per_cell)
 
 
