@@ -83,6 +83,19 @@ class Patterns:
         """(rows,) The number of persons in each category."""
         return np.asarray(self.chosen.T @ self.counts)
 
+    @cached_property
+    def form(self) -> Ints:
+        """(patterns,) A label that patterns share if they answered the same items."""
+        if (self.answered == self.layout.n_items).all():
+            return np.zeros(len(self), dtype=np.uint64)
+        marks = np.random.default_rng(0).integers(2**64, size=self.layout.n_items, dtype=np.uint64)
+        return self.fingerprints(marks[self.layout.item])
+
+    def fingerprints(self, marks: Ints) -> Ints:
+        """(patterns,) The sum of the chosen rows' uint64 marks (rows,), modulo 2**64."""
+        starts = range(0, len(self), 100_000)
+        return np.concatenate([self.chosen[start : start + 100_000] @ marks.astype(np.int64) for start in starts]).view(np.uint64)
+
     def take(self, index: Ints) -> "Patterns":
         return Patterns(self.layout, self.chosen[index], self.counts[index])
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
 
 from irtfish.arrays import Floats, Ints
 from irtfish.patterns import Layout, Patterns
@@ -11,6 +13,12 @@ from irtfish.patterns import Layout, Patterns
 # Joint densities held at once. About 4 MB of float32, which stays in the processor's cache.
 _BLOCK_CELLS = 1_000_000
 _BLOCK_PATTERNS = 2048
+
+
+def systematic(weights: Floats | Ints, n: int, start: float = 0.5) -> tuple[Ints, Ints]:
+    """The indices that `n` evenly spaced picks along the weights hit, and how often."""
+    edges = np.cumsum(weights, dtype=np.float64)
+    return np.unique(np.searchsorted(edges, (np.arange(n) + start) * edges[-1] / n), return_counts=True)
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,35 @@ class Sample:
 
     def take(self, index: Ints) -> "Sample":
         return Sample(self.patterns.take(index), self.design[index], self.group[index])
+
+    def thinned(self, n_persons: int) -> "Sample":
+        """Every so-many-th person, so that `n_persons` remain. All if there are few patterns."""
+        if len(self) <= n_persons:
+            return self
+        index, hits = systematic(self.patterns.counts, n_persons)
+        part = self.take(index)
+        return replace(part, patterns=replace(part.patterns, counts=hits))
+
+    def by_score(self) -> tuple["Sample", Ints]:
+        """One stand-in for all patterns with the same items, sum score, covariates and group.
+
+        Where the sum score is sufficient, they share one trait posterior. Also returns each
+        pattern's stand-in (patterns,).
+        """
+        patterns, layout = self.patterns, self.patterns.layout
+        keys = pd.DataFrame(self.design).assign(g=self.group, f=patterns.form, s=patterns.score)
+        stand_in = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
+        part = self.take(np.unique(stand_in, return_index=True)[1])
+        # Spending the score on the first items makes a stand-in the same in every file.
+        chosen, answered = part.patterns.chosen, part.patterns.answered
+        item = layout.item[chosen.indices]
+        top = layout.n_categories[item].astype(np.int64) - 1
+        before = np.cumsum(top) - top
+        left = np.repeat(part.patterns.score + before[chosen.indptr[:-1]], answered) - before
+        rows = layout.first_row[item] + np.clip(left, 0, top)
+        filled = csr_array((chosen.data, rows, chosen.indptr), shape=chosen.shape)
+        counts = np.bincount(stand_in, weights=patterns.counts).astype(np.int64)
+        return replace(part, patterns=Patterns(layout, filled, counts)), stand_in
 
 
 @dataclass(frozen=True)
@@ -76,6 +113,21 @@ class Table:
             trait_sd=self.trait_sd.mean(axis=0, keepdims=True),
         )
 
+    def score_is_sufficient(self) -> bool:
+        """Whether the log odds of each category r against the lowest are r·θ plus a constant."""
+        lowest = self.log_prob[:, :, self.layout.first_row[self.layout.item]]
+        rest = self.log_prob - lowest - self.layout.category[:, None] * self.points
+        return bool(np.ptp(rest, axis=-1).max() <= 4e-6 * min(-self.log_prob.min(), 1e3))
+
+    def expected_scores(self) -> Floats:
+        """(draws, versions, items, points) Each item's mean category."""
+        scores = np.exp(self.log_prob) * self.layout.category[:, None].astype(self.log_prob.dtype)
+        return self.layout.sum_by_item(scores, axis=2)
+
+    def centres(self, design: Floats) -> Floats:
+        """(draws, patterns) The trait's mean, before any response is seen."""
+        return self.trait_mean[:, None] + self.coefficients @ design.T
+
     def version(self, group: int) -> int:
         """The index along log_prob's second axis that holds this group's curves."""
         return group if self.log_prob.shape[1] > 1 else 0
@@ -83,13 +135,11 @@ class Table:
     def log_prior(self, design: Floats, group: int) -> Floats:
         """(draws, points, patterns) Log weights of the points.
 
-        The last axis has length 1 when there are no covariates.
+        The last axis has length 1 when all the patterns share one mean.
         """
-        mean = self.trait_mean[:, None]
-        if design.shape[1]:
-            mean = mean + self.coefficients @ design.T
+        mean = self.centres(design if np.ptp(design, axis=0).any() else design[:1])
         distance = (self.points[:, None] - mean[:, None, :]) / self.trait_sd[:, group, None, None]
-        log_weight = (-0.5 * distance**2).astype(np.float32)
+        log_weight = (-0.5 * distance**2).astype(self.log_prob.dtype)
         log_weight -= log_weight.max(axis=1, keepdims=True)
         return np.asarray(log_weight - np.log(np.exp(log_weight).sum(axis=1, keepdims=True)))
 

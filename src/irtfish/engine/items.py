@@ -1,0 +1,167 @@
+"""A model applied to a set of items, before any responses: its Stan data and its table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from irtfish.arrays import Floats, Ints
+from irtfish.engine.blocks import no_responses
+from irtfish.engine.draws import Draws
+from irtfish.engine.program import Program, Start
+from irtfish.errors import InputError
+from irtfish.measures.table import Table
+from irtfish.models import Model
+from irtfish.options import Modelling
+from irtfish.patterns import Layout
+
+POPULATION = ("trait_sd", "trait_mean", "group_mean", "coefficient", "dif")
+# As good as impossible, and still safe to add up in single precision.
+_LOWEST_LOG_PROB = -1e5
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Items whose parameters are fixed."""
+
+    items: Ints  # (anchored items,) ascending
+    values: Mapping[str, Floats]  # by variable, over those items, as parameters.csv lists them
+
+
+@dataclass(frozen=True)
+class ItemModel:
+    program: Program
+    model: Model
+    modelling: Modelling
+    layout: Layout
+    middle_step: Ints  # (items,) counted from 1
+    n_groups: int = 1
+    n_covariates: int = 0
+    anchors: Anchors | None = None
+
+    @classmethod
+    def plain(
+        cls, program: Program, model: Model, modelling: Modelling, layout: Layout
+    ) -> "ItemModel":
+        """One group, no covariates and no anchors."""
+        return cls(program, model, modelling, layout, np.ones(layout.n_items, dtype=int))
+
+    @property
+    def free(self) -> Ints:
+        """The items whose parameters are estimated."""
+        items = np.arange(self.layout.n_items)
+        return np.setdiff1d(items, self.anchors.items) if self.anchors else items
+
+    @property
+    def table_row(self) -> Ints:
+        """(rows,) Where each row is in Stan's table, which has the anchored items last."""
+        return np.argsort(np.argsort(~np.isin(self.layout.item, self.free), kind="stable"))
+
+    @property
+    def n_versions(self) -> int:
+        return self.n_groups if self.modelling.dif else 1
+
+    def _anchor_log_prob(self, nodes: Floats) -> Floats:
+        if not self.anchors:
+            return np.zeros((0, len(nodes)))
+        layout = Layout(self.layout.n_categories[self.anchors.items])
+        fixed = ItemModel.plain(self.program, self.model, self.modelling, layout)
+        return np.asarray(fixed.table_given(self.anchors.values, nodes).log_prob[0, 0])
+
+    def stan_data(self, nodes: Floats, scaled: bool = False) -> dict[str, Any]:
+        """All that stan/include/data.stan declares, with no responses and nothing emitted."""
+
+        def choice(name: str) -> int:
+            choices = get_args(Modelling.__annotations__[name])
+            return choices.index(getattr(self.modelling, name)) + 1
+
+        anchor_log_prob = self._anchor_log_prob(nodes)
+        return {
+            "n_items": len(self.free),
+            "n_categories": self.layout.n_categories[self.free],
+            "middle_step": self.middle_step[self.free],
+            "link": choice("link"),
+            "gamma_kind": choice("gamma"),
+            "priors": choice("priors"),
+            "slopes": int(self.modelling.slopes),
+            "n_groups": self.n_groups,
+            "n_versions": self.n_versions,
+            "n_covariates": self.n_covariates,
+            "anchored": int(self.anchors is not None),
+            "n_nodes": len(nodes),
+            "nodes": nodes,
+            "scaled_nodes": int(scaled),
+            "n_anchor_rows": len(anchor_log_prob),
+            "anchor_log_prob": anchor_log_prob,
+            "emit": 0,
+            "emit_table": 0,
+            **no_responses(self.n_groups, self.n_covariates),
+        }
+
+    def log_prior(self, draws: Draws) -> Draws:
+        """lp__ without the likelihood, then its gradient."""
+        data = self.program.data_file(self.stan_data(np.array([0.0, 1.0])))
+        return self.program.log_density(data, draws)
+
+    def _table_data(self, points: Floats) -> tuple[Path, Floats]:
+        data = self.stan_data(points) | {"emit": 1, "emit_table": 1}
+        return self.program.data_file(data), data["anchor_log_prob"]
+
+    def table(self, draws: Draws, points: Floats, precise: bool = False) -> Table:
+        data, anchored = self._table_data(points)
+        return self._assemble(draws, self.program.generate(data, draws, precise), anchored, points)
+
+    def table_at(self, start: Start, points: Floats) -> tuple[Table, Draws]:
+        """The table at a start, and the parameter values that the start came to."""
+        data, anchored = self._table_data(points)
+        values = self.program.at(data, start)
+        return self._assemble(values, values, anchored, points), values.parameters()
+
+    def table_given(self, values: Mapping[str, Floats], points: Floats) -> Table:
+        """The table at these values of every item parameter, for a standard normal trait."""
+        lists = {name: np.asarray(own, dtype=float).tolist() for name, own in values.items()}
+        shapes = self.table_at(0.5, points[:2])[1]
+        for name, columns in shapes.reported().columns.items():
+            needed = columns.stop - columns.start
+            if name not in POPULATION and len(lists.get(name, ())) != needed:
+                raise InputError(
+                    f"{self.model.name} needs {needed} values of {name} for these items, but "
+                    f"{len(lists.get(name, ()))} were given."
+                )
+        given = self.model.to_sampled(lists, self.layout.n_categories.tolist())
+        start = {
+            name: np.reshape(given[name], random.shape, order="F") if name in given else random
+            for name, random in shapes.as_start().items()
+        }
+        table, taken = self.table_at(start, points)
+        for name in shapes.reported().columns.keys() - POPULATION:
+            if not np.allclose(taken[name][0], lists[name], rtol=1e-4, atol=1e-4):
+                raise InputError(
+                    f"{self.model.name} derives {name} from other parameters, so it cannot be "
+                    "fixed at given values. Declare it in the parameters block."
+                )
+        return replace(table, trait_sd=np.ones((1, 1)))
+
+    def population(self, draws: Draws) -> Table:
+        """A table with the trait's distribution at each draw, but no points yet."""
+        sd = draws["trait_sd"]
+        return Table(
+            self.layout,
+            np.zeros(0),
+            np.zeros((len(draws), self.n_versions, self.layout.n_rows, 0), dtype=np.float32),
+            draws["trait_mean"].sum(axis=1),
+            np.hstack([draws["group_mean"], draws["coefficient"]]),
+            np.hstack([np.ones((len(draws), self.n_groups - sd.shape[1])), sd]),
+        )
+
+    def _assemble(self, draws: Draws, emitted: Draws, anchored: Floats, points: Floats) -> Table:
+        n_free = self.layout.n_rows - len(anchored)
+        shape = (len(draws), self.n_versions, len(points), n_free)
+        log_prob = np.empty((*shape[:2], self.layout.n_rows, len(points)), emitted.values.dtype)
+        row = np.argsort(self.table_row)
+        log_prob[:, :, row[:n_free]] = emitted["table"].reshape(shape).swapaxes(2, 3)
+        log_prob[:, :, row[n_free:]] = anchored
+        np.maximum(log_prob, _LOWEST_LOG_PROB, out=log_prob)
+        return replace(self.population(draws), points=points, log_prob=log_prob)

@@ -1,0 +1,103 @@
+"""Run NUTS until its draws can be trusted, or the effort is spent."""
+
+from typing import Any
+
+import numpy as np
+
+from irtfish.engine.dif import centred
+from irtfish.engine.draws import Draws
+from irtfish.engine.mode import Approximation, Peak
+from irtfish.engine.program import Chain
+from irtfish.engine.sampled import LEAST_ESS, Sampled
+from irtfish.measures.convergence import of_chains
+from irtfish.options import Running
+
+_FIRST_DRAWS, _MOST_DRAWS = 3000, 40_000  # over all chains
+# CmdStan factorises a dense metric at every iteration.
+_MOST_FOR_DENSE = 400
+# Each level of care: the acceptance rate aimed at, and the length of the warm-up.
+_CARE = ((0.8, 60), (0.95, 150), (0.99, 600))
+
+
+def _settings(
+    peak: Peak, approximation: Approximation | None, care: int, chain: int, n_parameters: int
+) -> dict[str, Any]:
+    acceptance, warm_up = _CARE[care]
+    dense = n_parameters <= _MOST_FOR_DENSE
+    settings: dict[str, Any] = {
+        "inits": peak.mode.values.as_start(),
+        "adapt_delta": acceptance,
+        "iter_warmup": max(warm_up, 200),
+        "metric": "dense_e" if dense and approximation else "diag_e",
+    }
+    if approximation:
+        covariance = approximation.covariance
+        settings["inv_metric"] = covariance if dense else np.diag(covariance)
+        if care < len(_CARE) - 1:  # Keep the metric, and adapt the step size alone.
+            windows = ("adapt_init_phase", "adapt_metric_window", "adapt_step_size")
+            settings |= dict.fromkeys(windows, 0)
+            settings |= {"iter_warmup": warm_up, "step_size": n_parameters**-0.25}
+        else:
+            settings["iter_warmup"] = max(warm_up, 5 * n_parameters * dense)
+        if not care:  # Starts that are spread around the mode give R-hat something to see.
+            settings["inits"] = approximation.draws.as_start(chain % len(approximation.draws))
+    return settings
+
+
+def _continuing(chain: Chain) -> dict[str, Any]:
+    return {
+        "inits": chain.draws.as_start(-1),
+        "step_size": chain.step_size,
+        "inv_metric": chain.inv_metric,
+        "adapt_engaged": False,
+        "iter_warmup": 0,
+    }
+
+
+def _judged(peak: Peak, chains: list[Draws]) -> Sampled:
+    draws = centred(Draws.joined(chains), peak.target.items)
+    reported = draws.reported().values
+    return Sampled(
+        "nuts",
+        draws,
+        draws.scalar("log_lik"),
+        len(chains),
+        of_chains(reported.reshape(len(chains), -1, reported.shape[1])),
+        divergences=int(draws["divergent__"].sum()),
+    )
+
+
+def sample(
+    peak: Peak, approximation: Approximation | None, running: Running, n_parameters: int
+) -> Sampled:
+    program, data = peak.target.program, peak.target.data
+    progress = program.workers.progress
+    first = running.draws or max(-(-_FIRST_DRAWS // running.chains), 200)
+    most = running.draws or max(_MOST_DRAWS // running.chains, first)
+    for care in range(len(_CARE)):
+        last_chance = care == len(_CARE) - 1
+        settings = [
+            _settings(peak, approximation, care, n, n_parameters) for n in range(running.chains)
+        ]
+        chains: list[Draws] = []
+        more = first
+        while True:
+            doing = f"Sampling {more:,} {'more ' * bool(chains)}draws in each of {running.chains} chains"
+            with progress.stage("sampling", doing):
+                new = program.chains(data, [own | {"iter_sampling": more} for own in settings])
+                parts = [[old] for old in chains] or [[] for _ in new]
+                chains = [Draws.joined([*a, b.draws]) for a, b in zip(parts, new, strict=True)]
+                result = _judged(peak, chains)
+            done = len(chains[0])
+            # Aim a little past the target, as the next estimate of the ESS is noisy too.
+            needed = 1.25 * done * LEAST_ESS / max(result.precision.min_ess, 1)
+            poor = bool(result.divergences) or (not running.draws and needed > most)
+            if not result.problems() or (done >= most and running.draws and not poor):
+                return result
+            if done >= most or result.divergences or (poor and not last_chance):
+                break
+            more = int(np.clip(needed - done, done // 3, most - done)) or 1
+            settings = [_continuing(chain) for chain in new]
+        if not last_chance:
+            progress.notice("The sampler struggled. Starting again with smaller steps.")
+    return result

@@ -1,0 +1,159 @@
+"""The whole computation: mode, grid, draws, their checks, and the probability table."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from irtfish.arrays import Ints
+from irtfish.engine import contract, importance, nuts
+from irtfish.engine import grid as grids
+from irtfish.engine import mode as modes
+from irtfish.engine.dif import centred_like
+from irtfish.engine.draws import Draws
+from irtfish.engine.items import ItemModel
+from irtfish.engine.mode import Approximation, Peak, Rival
+from irtfish.engine.program import StanFailure
+from irtfish.engine.sampled import Sampled
+from irtfish.engine.target import telling_draws
+from irtfish.measures.table import Sample, Table
+from irtfish.options import Running
+from irtfish.patterns import Patterns
+
+# Target.cost() above which NUTS takes longer than the rest of a fit.
+_SLOW_GRADIENT = 80
+_TABLE_CELLS = 1_500_000
+_MOST_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Posterior:
+    sampled: Sampled
+    table: Table  # at some of the draws
+    curves: Table  # at the mode, over a wider range of the trait
+    sufficient: bool  # the sum score says all about the trait
+    mode_log_lik: float
+    n_parameters: int  # that the likelihood can tell apart
+    grid_nodes: int
+    grid_error: float
+    problems: tuple[str, ...]
+
+
+def middle_steps(patterns: Patterns) -> Ints:
+    """(items,) The step that splits each item's responses most evenly, counted from 1."""
+    by_item = np.split(patterns.totals, patterns.layout.first_row[1:])
+    return np.array([np.abs(2 * np.cumsum(n)[:-1] - n.sum()).argmin() + 1 for n in by_item])
+
+
+def _prepared(peak: Peak, approximation: Approximation | None) -> Peak:
+    """Tighten the grid until it is good enough around the mode too, with room to spare."""
+    if approximation is None:
+        return peak
+    target, around = peak.target, telling_draws(approximation.draws.take(slice(400)), 4)
+    for _ in range(3):
+        if not (target.can_tighten and target.grid_error(around) > grids.TOLERANCE / 2):
+            break
+        target = target.redesigned(peak.mode.values, 1)
+    return replace(peak, target=target)
+
+
+def _sample(
+    peak: Peak, approximation: Approximation | None, running: Running, n_parameters: int
+) -> Sampled:
+    if running.method != "nuts":
+        cause = "The posterior has no usable normal approximation"
+        try:
+            result = approximation and importance.sample(peak, approximation, running)
+        except StanFailure:  # A proposal lay so far out that Stan could not evaluate it.
+            result = None
+        if result:
+            if running.method == "importance" or not result.problems():
+                return result
+            cause = f"Importance sampling was not trusted (Pareto k {result.pareto_k:.2f})"
+        peak.target.program.workers.progress.notice(f"{cause}, so NUTS takes over.")
+    return nuts.sample(peak, approximation, running, n_parameters)
+
+
+def _missed(rival: Rival, sampled: Sampled) -> bool:
+    """Whether the draws stayed away from another mode."""
+    low, high = np.quantile(sampled.draws.reported().values, [0.01, 0.99], axis=0)
+    values = rival.values.reported().values[0]
+    return sampled.method != "nuts" or bool(((values < low) | (values > high)).any())
+
+
+def _table_draws(sampled: Sampled, n: int, rng: np.random.Generator) -> Draws:
+    """Draws spread evenly over the log-likelihood, which steadies the criteria, then shuffled."""
+    order = np.argsort(sampled.log_lik, kind="stable")
+    n = min(n, len(order))
+    return sampled.draws.take(rng.permutation(order[((np.arange(n) + 0.5) * len(order) / n).astype(int)]))
+
+
+def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
+    progress = items.program.workers.progress
+    with progress.stage("mode", "Finding the posterior mode"):
+        sufficient = contract.probe(items).score_is_sufficient()
+        kernel = sample.by_score()[0] if sufficient else sample
+        peaks = modes.peaks(items, sample, kernel)
+        peak = peaks[0]
+        if items.model.own_file:
+            contract.check_mode(items, peak.mode)
+        n_parameters = len(items.log_prior(peak.mode.values).names) - 1
+        small = n_parameters <= modes.MOST_FOR_HESSIAN
+        if running.method == "auto" and (peak.target.cost() < _SLOW_GRADIENT or not small):
+            running = replace(running, method="nuts")
+        n_draws = 400 if running.method == "nuts" else importance.proposals_wanted(running)
+        approximation = modes.approximate(peak, n_draws) if small else None
+        rivals = modes.rivals(peaks, approximation)
+        if rivals and running.method == "auto":
+            running = replace(running, method="nuts")
+        peak = _prepared(peak, approximation)
+
+    for run in range(_MOST_RUNS):
+        sampled = _sample(peak, approximation, running, n_parameters)
+        with progress.stage("grid", "Checking the grid at posterior draws"):
+            audited = telling_draws(sampled.draws, 12)
+            error = peak.target.grid_error(audited)
+            if error < grids.TOLERANCE or run == _MOST_RUNS - 1 or not peak.target.can_tighten:
+                break
+            progress.notice(f"The grid was off by {error:.2g}. Sampling again on a finer one.")
+            target = peak.target.redesigned(peak.mode.values, 1)
+            while target.can_tighten and target.grid_error(audited) > grids.TOLERANCE / 10:
+                target = target.redesigned(peak.mode.values, 1)
+            peak = replace(peak, target=target)
+
+    with progress.stage("table", "Tabulating the response probabilities"):
+        grid, mode = peak.target.grid, peak.mode.values
+        typical = sampled.draws.take(slice(None, None, max(len(sampled.draws) // 200, 1)))
+        points = grids.output_points(items, kernel, typical, mode, grid)
+        cells = items.n_versions * items.layout.n_rows * len(points)
+        n_table = int(np.clip(_TABLE_CELLS // cells, 100 if cells > 50_000 else 200, 1000))
+        table = items.table(_table_draws(sampled, n_table, items.program.rng), points)
+        centre = centred_like(mode, sampled.draws, items)
+        curves = items.table(centre, grids.curve_points(points), precise=True)
+        if items.model.own_file:
+            contract.check_table(items.model, table)
+
+    problems = sampled.problems()
+    if not error < grids.TOLERANCE:
+        problems.append(
+            f"The integral over the trait is too rough: with {len(grid.nodes)} nodes, the "
+            f"log-likelihood is off by {error:.2g}, and must be within {grids.TOLERANCE}."
+        )
+    problems += [
+        f"The posterior has a second mode, with about {rival.share:.0%} of the mass, that the draws "
+        "do not cover. Try another --gamma or another model."
+        for rival in rivals
+        if _missed(rival, sampled)
+    ][:1]
+    if sufficient and items.model.own_file and not table.score_is_sufficient():
+        problems.append("The sum score is sufficient at some parameter values only.")
+    return Posterior(
+        sampled,
+        table,
+        curves,
+        sufficient,
+        float(mode.scalar("log_lik")[0]),
+        n_parameters - (0 if items.anchors else items.n_versions - 1),
+        len(grid.nodes),
+        error,
+        tuple(problems),
+    )

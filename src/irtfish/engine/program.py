@@ -1,0 +1,238 @@
+"""One compiled Stan program, and CmdStan's methods on it.
+
+cmdstanpy runs the optimiser and the sampler. The Laplace approximation and generated quantities
+are started directly, since cmdstanpy can neither skip the former's log densities nor split the
+latter over the granted cores.
+"""
+
+import errno
+import json
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cmdstanpy
+import numpy as np
+
+from irtfish.arrays import Floats
+from irtfish.engine.draws import Draws
+from irtfish.engine.workers import Workers
+from irtfish.errors import ToolchainError
+
+# Importance weights and grid errors are small differences of large numbers.
+_DIGITS = 16
+_FEWEST_FREE_BYTES = 2**20
+
+# A start is some parameters' values, or the radius of CmdStan's random ones.
+Start = Mapping[str, Any] | float
+
+
+class StanFailure(ToolchainError):
+    """CmdStan started, but the program failed on these data or values."""
+
+
+@dataclass(frozen=True)
+class Mode:
+    values: Draws  # one draw, with lp__, log_lik and trait_unit
+    file: Path
+
+    @property
+    def log_density(self) -> float:
+        return float(self.values.scalar("lp__")[0])
+
+
+@dataclass(frozen=True)
+class Chain:
+    draws: Draws
+    step_size: float
+    inv_metric: Floats
+
+
+class Program:
+    def __init__(self, executable: Path, workers: Workers, seed: int) -> None:
+        self.workers = workers
+        self.rng = np.random.default_rng(seed)
+        self._executable = executable
+        try:
+            with cmdstanpy.disable_logging():
+                self._model = cmdstanpy.CmdStanModel(exe_file=executable)
+                self._model.exe_info()
+        except (OSError, RuntimeError, ValueError) as error:
+            raise ToolchainError(
+                f"The compiled model {executable} does not run: {error}\nDelete it, and irtfish "
+                "will compile it again."
+            ) from error
+
+    def _seed(self) -> int:
+        return int(self.rng.integers(2**31 - 1))
+
+    def data_file(self, data: Mapping[str, Any]) -> Path:
+        path = self.workers.new_folder() / "data.json"
+        path.write_text(json.dumps(data, default=lambda array: array.tolist()))
+        return path
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """Turn a failed run into an error that gives its real cause."""
+        try:
+            with cmdstanpy.disable_logging():
+                yield
+        except (RuntimeError, ValueError, StopIteration) as error:
+            if shutil.disk_usage(self.workers.folder).free < _FEWEST_FREE_BYTES:
+                folder = str(self.workers.folder.parent)
+                raise OSError(errno.ENOSPC, "No space left in TMPDIR", folder) from error
+            causes = re.findall(r"Exception: (?:Exception: )*(.*)", str(error))
+            cause = causes[0] if causes else str(error).split("Command and output files")[0]
+            raise StanFailure(f"CmdStan failed: {cause.strip()}") from error
+
+    def _command(self, *arguments: str, data: Path, output: Path, digits: int) -> None:
+        """Run the program. The arguments end with the `output` group, which this completes."""
+        command = [self._executable, *arguments, f"file={output}", f"sig_figs={digits}", "refresh=0"]
+        done = subprocess.run(
+            [*map(str, command), "data", f"file={data}"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if done.returncode:
+            raise RuntimeError(done.stderr or f"it ended with code {done.returncode}")
+
+    def at(self, data: Path, start: Start) -> Draws:
+        """The program's variables at one point, with random values where `start` gives none."""
+        run = partial(
+            self._model.sample,
+            data,
+            chains=1,
+            inits=start,
+            fixed_param=True,
+            adapt_engaged=False,
+            iter_warmup=0,
+            iter_sampling=1,
+            **self._output(),
+            show_progress=False,
+        )
+        with self._running():
+            return Draws.read(self.workers.run([run])[0].csv_files[0])
+
+    def _output(self) -> dict[str, Any]:
+        return {"seed": self._seed(), "sig_figs": _DIGITS, "output_dir": self.workers.new_folder()}
+
+    def modes(self, data: Path, starts: Sequence[Start], n_persons: int) -> list[Mode]:
+        """The maxima that L-BFGS reaches from the starts, best first."""
+        failures: list[Exception] = []
+
+        def climb(start: Start, output: dict[str, Any]) -> Mode | None:
+            try:
+                found = self._model.optimize(
+                    data,
+                    inits=start,
+                    jacobian=True,
+                    algorithm="lbfgs",
+                    init_alpha=1 / (n_persons + 100),  # The gradient grows with the sample.
+                    history_size=30,
+                    tol_rel_grad=1e5,
+                    require_converged=False,
+                    **output,
+                )
+            except RuntimeError as error:
+                failures.append(error)
+                return None
+            return Mode(Draws.read(found.csv_file), Path(found.csv_file))
+
+        with self._running():
+            ends = self.workers.run([partial(climb, start, self._output()) for start in starts])
+            if len(failures) == len(starts):
+                raise failures[0]
+        return sorted(filter(None, ends), key=lambda mode: -mode.log_density)
+
+    def laplace(self, data: Path, mode: Mode, n_draws: int) -> tuple[Draws, Floats]:
+        """Draws from the normal approximation, with log_q__, and the Hessian at the mode."""
+        folder = self.workers.new_folder()
+        method = ["laplace", f"mode={mode.file}", f"draws={n_draws}", "calculate_lp=0"]
+        run = partial(
+            self._command,
+            *method,
+            *["random", f"seed={self._seed()}", "output", f"diagnostic_file={folder}/hessian.json"],
+            data=data,
+            output=folder / "draws.csv",
+            digits=12,
+        )
+        with self._running():
+            self.workers.run([run])
+            hessian = json.loads((folder / "hessian.json").read_text().replace("Inf", "Infinity"))
+            return Draws.read(folder / "draws.csv"), np.array(hessian["Hessian"], dtype=float)
+
+    def _in_parts(self, draws: Draws, work: Callable[[Path], Draws]) -> Draws:
+        """Apply `work` to a file of parameter values for each core. Each draw stands alone."""
+
+        def job(part: Draws, folder: Path) -> Draws:
+            part.write(folder / "values.csv")
+            result = work(folder / "values.csv")
+            shutil.rmtree(folder)
+            if len(result) != len(part):
+                raise RuntimeError("it wrote too few rows")
+            return result
+
+        own = draws.parameters()
+        parts = np.array_split(np.arange(len(own)), min(self.workers.cores, len(own)))
+        jobs = [partial(job, own.take(part), self.workers.new_folder()) for part in parts]
+        with self._running():
+            return Draws.joined(self.workers.run(jobs))
+
+    def generate(self, data: Path, draws: Draws, precise: bool = True) -> Draws:
+        """The generated quantities at each draw, which need no gradient."""
+
+        def work(values: Path) -> Draws:
+            output = values.with_name("generated.csv")
+            method = ["generate_quantities", f"fitted_params={values}", "output"]
+            self._command(*method, data=data, output=output, digits=_DIGITS if precise else 7)
+            return Draws.read(output, np.float64 if precise else np.float32)
+
+        return self._in_parts(draws, work)
+
+    def log_density(self, data: Path, draws: Draws) -> Draws:
+        """lp__ on the unconstrained scale at each draw, then its gradient."""
+
+        def work(values: Path) -> Draws:
+            output = values.with_name("density.csv")
+            method = ["log_prob", f"constrained_params={values}", "output"]
+            self._command(*method, data=data, output=output, digits=12)
+            return Draws.read(output)
+
+        return self._in_parts(draws, work)
+
+    def chains(self, data: Path, settings: Sequence[Mapping[str, Any]]) -> list[Chain]:
+        """One NUTS chain for each set of arguments to cmdstanpy's `sample`."""
+        outputs = [self._output() | {"sig_figs": 12} for _ in settings]
+
+        def fraction() -> float:
+            files = [file for own in outputs for file in own["output_dir"].glob("*.csv")]
+            return sum(map(_rows_so_far, files)) / sum(int(own["iter_sampling"]) for own in settings)
+
+        def run(own: Mapping[str, Any], output: dict[str, Any]) -> Chain:
+            fit = self._model.sample(data, chains=1, show_progress=False, **own, **output)
+            draws = Draws.read(fit.csv_files[0])
+            adapted = own.get("adapt_engaged", True)
+            metric = np.asarray(fit.inv_metric)[0] if adapted else own["inv_metric"]
+            return Chain(draws, float(draws.scalar("stepsize__")[-1]), metric)
+
+        with self._running():
+            jobs = [partial(run, *pair) for pair in zip(settings, outputs, strict=True)]
+            return self.workers.run(jobs, fraction)
+
+
+def _rows_so_far(path: Path) -> float:
+    """About how many draws a growing CSV file holds, judged from its first few."""
+    with path.open("rb") as file:
+        rows = list(islice((line for line in file if not line.startswith(b"#")), 1, 6))
+        if len(rows) < 5:
+            return len(rows)
+        return 5 + 5 * (path.stat().st_size - file.tell()) / sum(map(len, rows))

@@ -1,0 +1,45 @@
+"""Posterior draws from either method, and the standards that they are held to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from irtfish.arrays import Floats
+from irtfish.engine.draws import Draws
+from irtfish.measures.convergence import Precision
+
+LEAST_ESS = 1000
+MOST_R_HAT = 1.01
+MOST_PARETO_K = 0.5
+
+
+@dataclass(frozen=True)
+class Sampled:
+    method: str
+    draws: Draws  # equally weighted, chain after chain
+    log_lik: Floats  # (draws,)
+    n_chains: int
+    precision: Precision  # of draws.reported()
+    divergences: int | None = None
+    pareto_k: float | None = None
+
+    def problems(self) -> list[str]:
+        found = []
+        if self.pareto_k is not None and not self.pareto_k < MOST_PARETO_K:
+            found.append(
+                f"The importance weights are unreliable: Pareto k is {self.pareto_k:.2f}, and must "
+                f"be under {MOST_PARETO_K}. Use --method auto or --method nuts."
+            )
+        if self.divergences:
+            found.append(
+                f"{self.divergences} of {len(self.draws)} transitions diverged even with small "
+                "steps, so part of the posterior may have been missed."
+            )
+        if not self.precision.min_ess >= LEAST_ESS:
+            found.append(
+                f"The lowest effective sample size is {np.floor(self.precision.min_ess):.0f}, "
+                f"short of {LEAST_ESS:,}. More --draws would raise it."
+            )
+        if (r_hat := self.precision.max_r_hat) is not None and not r_hat <= MOST_R_HAT:
+            found.append(f"The chains disagree: R-hat reaches {r_hat:.3f}, above {MOST_R_HAT}.")
+        return found

@@ -1,0 +1,141 @@
+"""Find CmdStan and its compiler, or install conda-forge's build into the cache."""
+
+import asyncio
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from irtfish.errors import ToolchainError
+from irtfish.progress import Progress
+
+OLDEST_CMDSTAN = (2, 37)
+_INSTALLED_CMDSTAN = "2.39"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    cmdstan: Path
+    version: str
+
+    def environment(self) -> dict[str, str]:
+        """The variables for make. Inherited flags would override CmdStan's optimisation."""
+        dropped = {"CXXFLAGS", "CPPFLAGS", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"}
+        variables = {name: value for name, value in os.environ.items() if name not in dropped}
+        # conda puts CmdStan in the same folder as the compiler that it was built with.
+        programs = self.cmdstan.parent
+        for compiler in [*programs.glob("*-conda-*-g++"), *programs.glob("*-apple-*-clang++")]:
+            variables["CXX"] = str(compiler)
+            variables["PATH"] = f"{programs}{os.pathsep}{os.getenv('PATH', os.defpath)}"
+        return variables
+
+
+def cache_folder() -> Path:
+    return Path(os.getenv("IRTFISH_CACHE") or user_cache_path("irtfish")).expanduser().absolute()
+
+
+def suits_make(path: Path) -> bool:
+    """make cannot cope with spaces or shell characters in a path."""
+    return re.fullmatch(r"[\w@+./-]+", path.as_posix()) is not None
+
+
+@contextmanager
+def cache_lock(name: str) -> Iterator[None]:
+    """Be the only process that adds `name` to the cache. The lock dies with its holder."""
+    try:
+        (cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
+        with FileLock(cache_folder() / "locks" / name, mode=0o666):
+            yield
+    except OSError as error:
+        raise ToolchainError(
+            f"Cannot add {name} to the cache in {cache_folder()}: {error}. Run `irtfish setup` "
+            "where the cache can be written, or set IRTFISH_CACHE to another folder."
+        ) from error
+
+
+def _inspect(cmdstan: Path) -> Toolchain:
+    try:
+        makefile = (cmdstan / "makefile").read_text(errors="replace")
+    except OSError:
+        makefile = ""
+    version = re.search(r"CMDSTAN_VERSION := (\d+)\.(\d+)\S*", makefile)
+    if not version:
+        cause = "holds no CmdStan"
+    elif (int(version[1]), int(version[2])) < OLDEST_CMDSTAN:
+        cause = "holds CmdStan {}.{}, but {}.{} or later is needed".format(
+            *version.groups(), *OLDEST_CMDSTAN
+        )
+    elif not any((cmdstan / "bin").glob("stanc*")):
+        cause = "holds a CmdStan that is not built (run `make build` there)"
+    else:
+        return Toolchain(cmdstan.resolve(), version[0].split()[-1])
+    raise ToolchainError(
+        f"{cmdstan} {cause}. Point CMDSTAN at a working one, or unset it to let irtfish install "
+        "its own."
+    )
+
+
+def find_toolchain(progress: Progress) -> Toolchain:
+    """The CmdStan named by CMDSTAN, else the cache's, else cmdstanpy's, else a new one."""
+    if named := os.getenv("CMDSTAN"):
+        return _inspect(Path(named).expanduser())
+    prefix = cache_folder() / f"cmdstan-{_INSTALLED_CMDSTAN}"
+    finished = prefix / "finished"
+    if not finished.exists():
+        for cmdstan in sorted(Path(os.path.expanduser("~/.cmdstan")).glob("cmdstan-*"))[::-1]:  # noqa: PTH111  Path.expanduser raises where there is no home
+            with suppress(ToolchainError):
+                return _inspect(cmdstan)
+        with cache_lock("CmdStan"):
+            if not finished.exists():
+                progress.notice(
+                    f"No CmdStan found. Installing conda-forge's build and its compiler into "
+                    f"{prefix} (210 MB to download, 1.1 GB on disk). This happens once."
+                )
+                _install(prefix)
+                finished.touch()
+    return _inspect(prefix / "bin" / "cmdstan")
+
+
+def _install(prefix: Path) -> None:
+    """Install in place, since conda packages record their own location."""
+    from rattler import Gateway, VirtualPackage, install, solve
+
+    if not suits_make(prefix):
+        raise ToolchainError(
+            f"CmdStan cannot build under {prefix}, as make fails on spaces and special "
+            "characters. Set IRTFISH_CACHE to a folder with a plainer path."
+        )
+    downloads = prefix.with_name("downloads")
+
+    async def fetch() -> None:
+        records = await solve(
+            ["conda-forge"],
+            [f"cmdstan={_INSTALLED_CMDSTAN}"],
+            gateway=Gateway(cache_dir=downloads / "index"),
+            virtual_packages=VirtualPackage.detect(),
+        )
+        await install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+
+    shutil.rmtree(prefix, ignore_errors=True)
+    try:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            asyncio.run(fetch())
+        else:  # A notebook already runs an event loop in this thread.
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(asyncio.run, fetch()).result()
+    except Exception as error:  # rattler's errors share no base class
+        raise ToolchainError(
+            f"Could not install CmdStan from conda-forge: {error}\nRun `irtfish setup` on a "
+            "machine with a network and the same IRTFISH_CACHE, or set CMDSTAN to an installed one."
+        ) from error
+    finally:
+        shutil.rmtree(downloads, ignore_errors=True)

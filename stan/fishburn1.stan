@@ -1,0 +1,41 @@
+// Fishburn's additive model, which is the Rasch model: P(1) = F(trait + easiness).
+// With slopes it is the two-parameter model: P(1) = F(slope * (trait + easiness)).
+functions {
+  #include include/functions.stan
+
+  matrix response_log_prob(matrix trait, vector easiness, vector slope, int link) {
+    matrix[rows(trait), cols(trait)] x;
+    for (i in 1:rows(trait)) {
+      for (q in 1:cols(trait)) {
+        x[i, q] = sloped(trait[i, q] + easiness[i], slope, i);
+      }
+    }
+    return binary_log_prob(x, link);
+  }
+}
+data {
+  #include include/data.stan
+}
+transformed data {
+  #include include/transformed_data.stan
+}
+parameters {
+  #include include/population.stan
+  vector<lower=0>[n_slopes] slope;
+  vector<multiplier=inverse_slope(slope, each_item)>[n_items] easiness;
+}
+model {
+  slope ~ lognormal(0, 1);
+  easiness ~ normal(0, item_prior_sd);
+  #include include/trait.stan
+  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, slope, link);
+  #include include/likelihood.stan
+}
+generated quantities {
+  #include include/outputs.stan
+  if (emit) {
+    #include include/trait.stan
+    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, slope, link);
+    #include include/emit.stan
+  }
+}

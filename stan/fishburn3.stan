@@ -1,0 +1,38 @@
+// Fishburn's person-multiplicative model: P(1) = F(trait + gamma(trait) * easiness).
+functions {
+  #include include/functions.stan
+
+  matrix response_log_prob(matrix trait, vector easiness, int gamma_kind, int link) {
+    matrix[rows(trait), cols(trait)] x;
+    for (i in 1:rows(trait)) {
+      for (q in 1:cols(trait)) {
+        x[i, q] = trait[i, q] + fishburn_gamma(trait[i, q], gamma_kind) * easiness[i];
+      }
+    }
+    return binary_log_prob(x, link);
+  }
+}
+data {
+  #include include/data.stan
+}
+transformed data {
+  #include include/transformed_data.stan
+}
+parameters {
+  #include include/population.stan
+  vector[n_items] easiness;
+}
+model {
+  easiness ~ normal(0, item_prior_sd);
+  #include include/trait.stan
+  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, gamma_kind, link);
+  #include include/likelihood.stan
+}
+generated quantities {
+  #include include/outputs.stan
+  if (emit) {
+    #include include/trait.stan
+    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, gamma_kind, link);
+    #include include/emit.stan
+  }
+}

@@ -1,0 +1,6 @@
+// These functions loop over single numbers on purpose. Stan's vector expressions are no faster
+// under automatic differentiation, and they make a model take several times as long to compile.
+#include include/links.stan
+#include include/items.stan
+#include include/population_functions.stan
+#include include/marginal.stan
