@@ -1,0 +1,51 @@
+"""Fast Bayesian item response models. Each command of `irtfish` is also a function here.
+
+The functions are imported on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from irtfish.errors import InputError, IrtfishError, ToolchainError
+
+if TYPE_CHECKING:
+    from irtfish.api.fit import fit, load
+    from irtfish.api.inspect import inspect
+    from irtfish.api.score import score
+    from irtfish.api.setup import list_models, setup
+    from irtfish.results.fit import Fit
+
+_HOMES = {
+    "Fit": "results.fit",
+    "fit": "api.fit",
+    "inspect": "api.inspect",
+    "list_models": "api.setup",
+    "load": "api.fit",
+    "score": "api.score",
+    "setup": "api.setup",
+}
+
+__all__ = [
+    "Fit",
+    "InputError",
+    "IrtfishError",
+    "ToolchainError",
+    "fit",
+    "inspect",
+    "list_models",
+    "load",
+    "score",
+    "setup",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("irtfish")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'irtfish' has no attribute {name!r}")
+    return getattr(import_module(f"irtfish.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

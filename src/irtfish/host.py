@@ -22,7 +22,7 @@ _SCHEDULER_VARIABLES = (
 
 
 def granted_cores(wanted: int | None = None) -> int:
-    """The lowest of the affinity mask, the container's quota, the scheduler's grant and `wanted`."""
+    """The least of the affinity mask, a container's quota, the scheduler's grant and `wanted`."""
     pinned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limits = [pinned or 1, wanted]
     limits += [int(v) for name in _SCHEDULER_VARIABLES if (v := os.getenv(name, "")).isdecimal()]

@@ -192,7 +192,9 @@ def find(name: str, modelling: Modelling = Modelling()) -> tuple[Model, Modellin
             + (f"Did you mean {close[0]}? " if close else "")
             + f"Choose from {', '.join(m.name for m in MODELS)}, or give a .stan file."
         )
-    return model, replace(modelling, slopes=True) if name.lower() == model.with_slopes else modelling
+    return model, replace(
+        modelling, slopes=True
+    ) if name.lower() == model.with_slopes else modelling
 
 
 def default(ordinal: bool) -> Model:

@@ -5,6 +5,7 @@ This module is imported by `irtfish --help`, so it imports nothing heavy.
 
 import csv
 import difflib
+import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
@@ -32,7 +33,9 @@ class Options:
 
     def __post_init__(self) -> None:
         for declared in fields(self):  # type: ignore[arg-type]
-            object.__setattr__(self, declared.name, _checked(declared, getattr(self, declared.name)))
+            object.__setattr__(
+                self, declared.name, _checked(declared, getattr(self, declared.name))
+            )
 
 
 def _checked(declared: Field[Any], value: Any) -> Any:
@@ -66,6 +69,18 @@ def _checked(declared: Field[Any], value: Any) -> Any:
 def take(group: type[T], given: Mapping[str, Any]) -> T:
     """Build one group from the entries of `given` that belong to it."""
     return group(**{f.name: given[f.name] for f in fields(group) if f.name in given})  # type: ignore[arg-type]
+
+
+def as_arguments(options: Options) -> list[str]:
+    """The options that differ from their defaults, as they would be typed."""
+    words = []
+    for declared in fields(options):  # type: ignore[arg-type]
+        value = getattr(options, declared.name)
+        if value != declared.default:
+            text = ",".join(value) if isinstance(value, tuple) else str(value)
+            name = flag(declared.name if value is not False else f"no_{declared.name}")
+            words += [name] if isinstance(value, bool) else [f"{name}={text}"]
+    return words
 
 
 def refuse_unknown(given: Iterable[str], *groups: type) -> None:
@@ -117,4 +132,19 @@ class Running(Options):
     checks: bool = option(True, "Check the fit of items, persons and pairs.")
     report: bool = option(True, "Write report.html. `irtfish report` can build it later.")
     overwrite: bool = option(False, "Replace earlier irtfish results in the output folder.")
+    quiet: bool = option(False, "Show no progress and no notices.")
+
+
+@dataclass(frozen=True)
+class Scoring(Options):
+    """What `irtfish score` reports."""
+
+    scale: Names = option((), "Report OFFSET + MULTIPLIER × trait.", "OFFSET,MULTIPLIER")
+    cut: float | None = option(
+        None, "Add the probability of exceeding this, in reported units.", "X", least=-math.inf
+    )
+    plausible: int = option(0, "Add this many plausible values.", "N", least=0)
+    person_fit: bool = option(False, "Add the person-fit statistics.")
+    seed: int = option(1, "Seed of the plausible values.", "N", least=0)
+    overwrite: bool = option(False, "Replace the output file.")
     quiet: bool = option(False, "Show no progress and no notices.")

@@ -94,7 +94,9 @@ class Patterns:
     def fingerprints(self, marks: Ints) -> Ints:
         """(patterns,) The sum of the chosen rows' uint64 marks (rows,), modulo 2**64."""
         starts = range(0, len(self), 100_000)
-        return np.concatenate([self.chosen[start : start + 100_000] @ marks.astype(np.int64) for start in starts]).view(np.uint64)
+        return np.concatenate(
+            [self.chosen[start : start + 100_000] @ marks.astype(np.int64) for start in starts]
+        ).view(np.uint64)
 
     def take(self, index: Ints) -> "Patterns":
         return Patterns(self.layout, self.chosen[index], self.counts[index])

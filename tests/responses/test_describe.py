@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from irtfish.cli.inspection import show
 from irtfish.responses.describe import describe
+
+from helpers import cli
 
 
 def test_complete_data_give_the_textbook_statistics(read):
@@ -29,12 +30,13 @@ def test_missing_data(read, simulate):
         assert item.missing == pytest.approx(frame[item.name].isna().mean())
 
 
-def test_names_are_printed_as_text(read, clean, capsys):
+def test_names_are_printed_as_text(clean, tmp_path):
     frame = clean.rename(columns={"calm": "[bold]x[/i]", "rested": "\x1b[2J:smile:"})
-    show(describe(read(frame)), ["first", "second"])
-    printed = capsys.readouterr().out
+    frame.to_csv(tmp_path / "odd.csv", index=False)
+    printed = cli("inspect", "odd.csv", cwd=tmp_path).stdout
     assert "80 persons, 6 items, 480 responses, 0.0% missing" in printed
     assert all(
-        text in printed for text in ("[bold]x[/i]", r"\x1b[2J:smile:", "1:16", "first, second")
+        text in printed
+        for text in ("[bold]x[/i]", r"\x1b[2J:smile:", "1:16", "grm, sequential, pcm")
     )
     assert "\x1b" not in printed

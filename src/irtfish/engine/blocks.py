@@ -69,7 +69,9 @@ def _partition(sample: Sample, location: Ints) -> Iterator[tuple[int, int, Ints]
                     yield int(group), 2**digit, part
 
 
-def _indicators(sample: Sample, members: Ints, step_of_row: Ints, sufficient: bool) -> tuple[Ints, Ints]:
+def _indicators(
+    sample: Sample, members: Ints, step_of_row: Ints, sufficient: bool
+) -> tuple[Ints, Ints]:
     """The 0/1 features that a block uses, counted from the first step, and their values."""
     layout, chosen = sample.patterns.layout, sample.patterns.chosen[members]
     pattern = np.repeat(np.arange(len(members)), np.diff(chosen.indptr))
@@ -85,9 +87,7 @@ def _indicators(sample: Sample, members: Ints, step_of_row: Ints, sufficient: bo
     return np.flatnonzero(used), values
 
 
-def pack(
-    whole: Sample, kernel: Sample, location: Ints, table_row: Ints, n_groups: int
-) -> Blocks:
+def pack(whole: Sample, kernel: Sample, location: Ints, table_row: Ints, n_groups: int) -> Blocks:
     """Pack `kernel`, which is `whole` itself or its stand-ins by score.
 
     `location` (kernel patterns,) orders them along the trait. `table_row` (rows,) says where each
@@ -123,7 +123,9 @@ def pack(
     ends = np.cumsum([0, *map(len, features)])
     fixed = [
         (count, len(own), start + 1, end, form + 1)
-        for count, own, (start, end), form in zip(counts, members, pairwise(ends), form_of, strict=True)
+        for count, own, (start, end), form in zip(
+            counts, members, pairwise(ends), form_of, strict=True
+        )
     ]
     arrays = {
         **_rows(layout, table_row),

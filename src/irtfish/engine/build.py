@@ -108,7 +108,9 @@ def _compile(model: Model, toolchain: Toolchain, flags: str, folder: Path, targe
                 errors="replace",
             )
         except OSError as error:
-            raise ToolchainError(f"Cannot run {command[0]}, which CmdStan needs: {error}") from error
+            raise ToolchainError(
+                f"Cannot run {command[0]}, which CmdStan needs: {error}"
+            ) from error
         return done.stderr.strip() or f"exit code {done.returncode}" if done.returncode else None
 
     with cache_lock(target.name):
@@ -118,7 +120,11 @@ def _compile(model: Model, toolchain: Toolchain, flags: str, folder: Path, targe
         includes = ",".join(map(str, _include_folders(model)))
         stanc = str(toolchain.cmdstan / "bin" / "stanc")
         if failure := run(
-            stanc, f"--include-paths={includes}", "--name=model", f"--o={built}.hpp", str(model.path)
+            stanc,
+            f"--include-paths={includes}",
+            "--name=model",
+            f"--o={built}.hpp",
+            str(model.path),
         ):
             kind = InputError if model.own_file else ToolchainError
             raise kind(f"Stan cannot translate {model.path}:\n{failure}")

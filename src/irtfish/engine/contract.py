@@ -8,7 +8,16 @@ from irtfish.errors import InputError
 from irtfish.measures.table import Table
 from irtfish.models import Model
 
-_INCLUDES = ("functions", "data", "transformed_data", "population", "trait", "likelihood", "outputs", "emit")
+_INCLUDES = (
+    "functions",
+    "data",
+    "transformed_data",
+    "population",
+    "trait",
+    "likelihood",
+    "outputs",
+    "emit",
+)
 
 
 def _broken(model: Model, how: str) -> InputError:
@@ -54,4 +63,6 @@ def check_mode(items: ItemModel, mode: Mode) -> None:
     """The table that results are computed from must be the one that was fitted."""
     fitted = mode.log_density - items.log_prior(mode.values).scalar("lp__")[0]
     if not np.isclose(fitted, mode.values.scalar("log_lik")[0], rtol=1e-8, atol=1e-3):
-        raise _broken(items.model, "the model block and generated quantities build different tables.")
+        raise _broken(
+            items.model, "the model block and generated quantities build different tables."
+        )

@@ -2,30 +2,9 @@
 
 import numpy as np
 
-from irtfish.arrays import Floats
 from irtfish.engine.draws import Draws
 from irtfish.engine.items import ItemModel
-
-_MOST_Z_FOR_REFERENCE = 2.5
-
-
-def reference_weights(dif: Floats) -> Floats:
-    """(items,) Weights that sum to one over the items that show no DIF, from (draws, items).
-
-    This is purification: drop the item that differs most from the rest, until none stands out or
-    only a bare majority is left. The precise items count for more.
-    """
-    relative = dif - np.median(dif, axis=1, keepdims=True)
-    estimate, variance = relative.mean(axis=0), relative.var(axis=0)
-    variance = np.maximum(variance, max(np.median(variance) / 2, 1e-12))
-    weights = 1 / variance
-    for _ in range((len(weights) - 1) // 2):
-        z = np.abs(estimate - np.average(estimate, weights=weights)) / np.sqrt(variance)
-        z[weights == 0] = 0
-        if z.max() < _MOST_Z_FOR_REFERENCE:
-            break
-        weights[z.argmax()] = 0
-    return np.asarray(weights / weights.sum())
+from irtfish.measures.shifts import reference_weights
 
 
 def centred(draws: Draws, items: ItemModel) -> Draws:
@@ -37,7 +16,8 @@ def centred(draws: Draws, items: ItemModel) -> Draws:
         return draws
     moved = Draws(draws.names, draws.values.copy())
     for group, dif in enumerate(np.split(moved["dif"], items.n_versions - 1, axis=1)):
-        shared = dif @ reference_weights(dif)
+        relative = dif - np.median(dif, axis=1, keepdims=True)
+        shared = dif @ reference_weights(relative.mean(axis=0), relative.var(axis=0))
         dif -= shared[:, None]
         moved["group_mean"][:, group] -= shared
     return moved

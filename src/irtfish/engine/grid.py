@@ -120,7 +120,9 @@ def output_points(
     unit = mode.scalar("trait_unit")[0] if grid.scaled else 1
     at_mode = items.population(mode).trait_sd
     shrinkage = np.quantile((population.trait_sd / at_mode).min(axis=1), 0.02)
-    spacing = min(0.7 * _survey(items, sample, mode).narrowest, grid.spacing * unit) * np.clip(shrinkage, 0.3, 1)
+    spacing = min(0.7 * _survey(items, sample, mode).narrowest, grid.spacing * unit) * np.clip(
+        shrinkage, 0.3, 1
+    )
     low, high = _reach(population, sample, 6.5)
     if items.model.ratio_scale:  # The second moment of exp(trait) lies 2·SD² further up.
         high += min(2 * float(population.trait_sd.max()) ** 2, high - low)

@@ -106,8 +106,8 @@ class ItemModel:
         return self.program.log_density(data, draws)
 
     def _table_data(self, points: Floats) -> tuple[Path, Floats]:
-        data = self.stan_data(points) | {"emit": 1, "emit_table": 1}
-        return self.program.data_file(data), data["anchor_log_prob"]
+        data = self.stan_data(points)
+        return self.program.data_file(data | {"emit": 1, "emit_table": 1}), data["anchor_log_prob"]
 
     def table(self, draws: Draws, points: Floats, precise: bool = False) -> Table:
         data, anchored = self._table_data(points)

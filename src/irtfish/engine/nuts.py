@@ -82,8 +82,8 @@ def sample(
         chains: list[Draws] = []
         more = first
         while True:
-            doing = f"Sampling {more:,} {'more ' * bool(chains)}draws in each of {running.chains} chains"
-            with progress.stage("sampling", doing):
+            amount = f"{running.chains} × {more:,}{' more' * bool(chains)}"
+            with progress.stage("sampling", f"Sampling {amount} draws"):
                 new = program.chains(data, [own | {"iter_sampling": more} for own in settings])
                 parts = [[old] for old in chains] or [[] for _ in new]
                 chains = [Draws.joined([*a, b.draws]) for a, b in zip(parts, new, strict=True)]

@@ -84,7 +84,9 @@ def _table_draws(sampled: Sampled, n: int, rng: np.random.Generator) -> Draws:
     """Draws spread evenly over the log-likelihood, which steadies the criteria, then shuffled."""
     order = np.argsort(sampled.log_lik, kind="stable")
     n = min(n, len(order))
-    return sampled.draws.take(rng.permutation(order[((np.arange(n) + 0.5) * len(order) / n).astype(int)]))
+    return sampled.draws.take(
+        rng.permutation(order[((np.arange(n) + 0.5) * len(order) / n).astype(int)])
+    )
 
 
 def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
@@ -139,8 +141,8 @@ def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
             f"log-likelihood is off by {error:.2g}, and must be within {grids.TOLERANCE}."
         )
     problems += [
-        f"The posterior has a second mode, with about {rival.share:.0%} of the mass, that the draws "
-        "do not cover. Try another --gamma or another model."
+        f"The posterior has a second mode, with about {rival.share:.0%} of the mass, that the "
+        "draws do not cover. Try another --gamma or another model."
         for rival in rivals
         if _missed(rival, sampled)
     ][:1]

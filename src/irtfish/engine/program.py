@@ -94,7 +94,13 @@ class Program:
 
     def _command(self, *arguments: str, data: Path, output: Path, digits: int) -> None:
         """Run the program. The arguments end with the `output` group, which this completes."""
-        command = [self._executable, *arguments, f"file={output}", f"sig_figs={digits}", "refresh=0"]
+        command = [
+            self._executable,
+            *arguments,
+            f"file={output}",
+            f"sig_figs={digits}",
+            "refresh=0",
+        ]
         done = subprocess.run(
             [*map(str, command), "data", f"file={data}"],
             stdin=subprocess.DEVNULL,
@@ -122,8 +128,8 @@ class Program:
         with self._running():
             return Draws.read(self.workers.run([run])[0].csv_files[0])
 
-    def _output(self) -> dict[str, Any]:
-        return {"seed": self._seed(), "sig_figs": _DIGITS, "output_dir": self.workers.new_folder()}
+    def _output(self, digits: int = _DIGITS) -> dict[str, Any]:
+        return {"seed": self._seed(), "sig_figs": digits, "output_dir": self.workers.new_folder()}
 
     def modes(self, data: Path, starts: Sequence[Start], n_persons: int) -> list[Mode]:
         """The maxima that L-BFGS reaches from the starts, best first."""
@@ -211,11 +217,13 @@ class Program:
 
     def chains(self, data: Path, settings: Sequence[Mapping[str, Any]]) -> list[Chain]:
         """One NUTS chain for each set of arguments to cmdstanpy's `sample`."""
-        outputs = [self._output() | {"sig_figs": 12} for _ in settings]
+        outputs = [self._output(12) for _ in settings]
 
         def fraction() -> float:
             files = [file for own in outputs for file in own["output_dir"].glob("*.csv")]
-            return sum(map(_rows_so_far, files)) / sum(int(own["iter_sampling"]) for own in settings)
+            return sum(map(_rows_so_far, files)) / sum(
+                int(own["iter_sampling"]) for own in settings
+            )
 
         def run(own: Mapping[str, Any], output: dict[str, Any]) -> Chain:
             fit = self._model.sample(data, chains=1, show_progress=False, **own, **output)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ class Workers:
     ) -> list[T]:
         """The jobs' results, in order. An error or a signal stops them all."""
         with ThreadPoolExecutor(self.cores) as pool:
-            futures = []
+            futures: list[Future[T]] = []
             try:
                 futures.extend(pool.submit(job) for job in jobs)
                 while True:

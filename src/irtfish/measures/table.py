@@ -18,7 +18,9 @@ _BLOCK_PATTERNS = 2048
 def systematic(weights: Floats | Ints, n: int, start: float = 0.5) -> tuple[Ints, Ints]:
     """The indices that `n` evenly spaced picks along the weights hit, and how often."""
     edges = np.cumsum(weights, dtype=np.float64)
-    return np.unique(np.searchsorted(edges, (np.arange(n) + start) * edges[-1] / n), return_counts=True)
+    return np.unique(
+        np.searchsorted(edges, (np.arange(n) + start) * edges[-1] / n), return_counts=True
+    )
 
 
 @dataclass(frozen=True)
@@ -101,17 +103,31 @@ class Table:
             trait_sd=self.trait_sd[draws],
         )
 
+    def _with(self, log_weight: Floats, points: Floats) -> "Table":
+        """With these log probabilities, made to sum to one again."""
+        top = np.maximum.reduceat(log_weight, self.layout.first_row, axis=2)
+        log_weight = log_weight - top[:, :, self.layout.item]
+        total = self.layout.sum_by_item(np.exp(log_weight), axis=2)
+        log_prob = log_weight - np.log(total)[:, :, self.layout.item]
+        return replace(self, log_prob=log_prob.astype(self.log_prob.dtype), points=points)
+
     def averaged(self) -> "Table":
-        """One draw that stands for all: the mean log probabilities, summing to one again."""
-        log_prob = self.log_prob.mean(axis=0, keepdims=True, dtype=np.float64)
-        total = self.layout.sum_by_item(np.exp(log_prob), axis=2)
+        """One draw that stands for all: the mean of their log probabilities."""
         return replace(
-            self,
-            log_prob=(log_prob - np.log(total)[:, :, self.layout.item]).astype(np.float32),
+            self._with(self.log_prob.mean(axis=0, keepdims=True, dtype=np.float64), self.points),
             trait_mean=self.trait_mean.mean(axis=0, keepdims=True),
             coefficients=self.coefficients.mean(axis=0, keepdims=True),
             trait_sd=self.trait_sd.mean(axis=0, keepdims=True),
         )
+
+    def at(self, points: Floats) -> "Table":
+        """On other points: cubic splines between the present ones, and straight lines beyond."""
+        from scipy.interpolate import CubicSpline
+
+        inside = np.clip(points, self.points[0], self.points[-1])
+        spline = CubicSpline(self.points, np.eye(len(self.points)))
+        weights = spline(inside) + (points - inside)[:, None] * spline(inside, 1)
+        return self._with(self.log_prob @ weights.T, points)
 
     def score_is_sufficient(self) -> bool:
         """Whether the log odds of each category r against the lowest are r·θ plus a constant."""

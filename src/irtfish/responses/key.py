@@ -9,18 +9,23 @@ from irtfish.responses.options import Reading
 from irtfish.responses.problems import Problems
 from irtfish.responses.sources import read_table
 from irtfish.responses.strays import main_run
+from irtfish.responses.table import Table
 from irtfish.responses.wording import listed
+
+
+def read_rows(path: str, what: str) -> tuple[Table, list[list[str]]]:
+    """A small file of item facts, as the text of its cells. Its header is among the rows."""
+    try:
+        table = read_table(path, Reading(header="no")).without_blank_rows(only_at_end=False)
+    except InputError as error:
+        raise InputError(f"In {what} {path}: {error}") from error
+    columns = table.columns.values()
+    return table, [[tidy(column.at(row)) for column in columns] for row in range(table.n_rows)]
 
 
 def read_key(path: str) -> dict[str, str]:
     """Each item's right answer as it was typed. `B|D` accepts either."""
-    try:
-        table = read_table(path, Reading(header="no")).without_blank_rows(only_at_end=False)
-    except InputError as error:
-        raise InputError(f"In the key {path}: {error}") from error
-    rows = [
-        [tidy(column.at(row)) for column in table.columns.values()] for row in range(table.n_rows)
-    ]
+    table, rows = read_rows(path, "the key")
     headers = [[cell.casefold() for cell in row] for row in rows]
     top = next((k for k, row in enumerate(headers) if {"item", "key"} <= set(row)), None)
     if top is None:

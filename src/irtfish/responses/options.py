@@ -1,6 +1,5 @@
 """The options that say how a response file is read. Imports nothing heavy."""
 
-# ruff: noqa: RUF009  (option() returns a dataclass field)
 from dataclasses import dataclass
 from typing import Literal
 
@@ -41,3 +40,7 @@ class Reading(Options):
     header: Literal["auto", "yes", "no"] = option("auto", "Whether a row names the columns.")
     sheet: str | None = option(None, "The sheet of a workbook. By default, the first.", "NAME")
     encoding: str | None = option(None, "The text encoding. By default, it is detected.", "NAME")
+
+
+# Those that `irtfish score` takes. The fit's stored coding settles the rest.
+SCORING_READING = ("id", "long", "exclude", "missing", "keep", "header", "sheet", "encoding")

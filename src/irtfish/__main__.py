@@ -1,0 +1,3 @@
+from irtfish.cli import main
+
+main()

@@ -1,0 +1,25 @@
+"""Show how data will be read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from irtfish import models
+from irtfish.options import refuse_unknown, take
+from irtfish.responses.describe import Description, describe
+from irtfish.responses.options import Reading
+from irtfish.responses.read import read_responses
+from irtfish.responses.sources import Source
+
+
+@dataclass(frozen=True)
+class Inspection:
+    description: Description
+    models: tuple[str, ...]  # those that suit the data
+
+
+def inspect(data: Source, **options: Any) -> Inspection:
+    """Describe the items as `fit` would read them. Takes the reading options, and needs no Stan."""
+    refuse_unknown(options, Reading)
+    responses = read_responses(data, take(Reading, options), command=("irtfish", "inspect"))
+    ordinal = any(len(item.codes) > 2 for item in responses.items)
+    return Inspection(describe(responses), tuple(m.name for m in models.suitable(ordinal)))

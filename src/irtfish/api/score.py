@@ -1,0 +1,81 @@
+"""Score new persons from a finished fit."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from irtfish.errors import InputError
+from irtfish.host import stoppable
+from irtfish.options import Scoring, as_arguments, refuse_unknown, take
+from irtfish.progress import Progress
+from irtfish.responses.options import SCORING_READING
+from irtfish.responses.read import read_coded
+from irtfish.responses.sources import Source
+from irtfish.results.files import read_fit
+from irtfish.results.fit import Fit
+from irtfish.results.folder import RECORDS, check_new_file, new_file
+from irtfish.results.scoring import Scores, score_persons
+from irtfish.results.tables import write_table
+
+
+def table_path(out: str | os.PathLike[str]) -> Path:
+    """Where the score-to-measure table goes."""
+    return Path(out).with_name(f"{Path(out).stem}_table.csv")
+
+
+def _check_target(path: Path, data: Source, overwrite: bool) -> None:
+    file = check_new_file(path, overwrite)
+    if isinstance(data, str | os.PathLike) and file == Path(data).resolve():
+        raise InputError(f"The scores would overwrite the responses in {data}. Give another --out.")
+    if file.exists() and any(file.with_name(record).exists() for record in RECORDS):
+        raise InputError(f"{path} is in a result folder, and stays as it is. Give another --out.")
+
+
+def score(
+    fit: Fit | str | os.PathLike[str],
+    data: Source,
+    out: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Scores:
+    """Score persons on any of a fit's items, coded as in the fit. Needs no Stan.
+
+    `fit` is a Fit or a result folder. `options` are those of `irtfish score`.
+    """
+    reading = {name: options.pop(name) for name in SCORING_READING if name in options}
+    refuse_unknown(options, Scoring)
+    scoring = take(Scoring, options)
+    progress = Progress(scoring.quiet)
+    command = ("irtfish", "score", "DIR" if isinstance(fit, Fit) else os.fspath(fit))
+    fit = fit if isinstance(fit, Fit) else read_fit(fit, light=True)
+    if out is not None:
+        for path in [Path(out), *[table_path(out)] * fit.scale.sufficient]:
+            _check_target(path, data, scoring.overwrite)
+    with stoppable(), threadpool_limits(1):
+        with progress.stage("reading", "Reading the data"):
+            responses = read_coded(
+                data,
+                fit.data.coding,
+                variables=fit.scale.design.numeric,
+                factors=list(fit.scale.design.levels),
+                command=command,
+                other_options=[*as_arguments(scoring), *([f"--out={out}"] if out else [])],
+                **reading,
+            )
+        for notice in responses.notices:
+            progress.notice(notice)
+        with progress.stage("scoring", "Scoring"):
+            scores = score_persons(fit, responses, scoring)
+        for notice in scores.notices:
+            progress.notice(notice)
+        if out is not None:
+            with (
+                progress.stage("writing", "Writing the scores"),
+                new_file(out, scoring.overwrite) as new,
+            ):
+                write_table(scores.persons, new)
+                if scores.table is not None:
+                    with new_file(table_path(out), scoring.overwrite) as beside:
+                        write_table(scores.table, beside)
+    return scores

@@ -1,0 +1,28 @@
+"""The command line: parse, call the API, print, and set the exit code.
+
+Every module here imports NumPy and the API only inside its command, so that --help is instant.
+"""
+
+import os
+import sys
+
+from irtfish.errors import InputError, IrtfishError
+from irtfish.text import printable
+
+
+def main() -> None:
+    # BLAS would start a thread for each of the machine's cores, whatever the scheduler granted.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+
+    from irtfish.cli.app import app
+
+    try:
+        app(prog_name="irtfish")
+    except (IrtfishError, OSError, MemoryError) as error:
+        message = "Out of memory." if isinstance(error, MemoryError) else str(error)
+        print(f"Error: {printable(message)}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_code", InputError.exit_code))

@@ -1,0 +1,121 @@
+"""The short summary of a fit that the terminal shows."""
+
+import textwrap
+
+import pandas as pd
+
+from irtfish.cli.console import figure, print_table, say
+from irtfish.responses.wording import counted, listed
+from irtfish.results.fit import Fit
+
+_MOST_ITEMS = 40
+
+
+def _paragraph(label: str, text: str) -> None:
+    say(textwrap.fill(text, 100, initial_indent=f"{label:<12}", subsequent_indent=" " * 12))
+
+
+def _interval_rows(rows: pd.DataFrame) -> list[list[str]]:
+    return [
+        [" ".join(filter(None, own[:3])), *(figure(value, 3) for value in own[3:])]
+        for own in rows[["parameter", "item", "category", "mean", "sd", "q2.5", "q97.5"]].to_numpy()
+    ]
+
+
+def _estimates(fit: Fit) -> None:
+    """One row for each item, and then the population."""
+    parameters, names = fit.parameters, [item.name for item in fit.data.coding.items]
+    of_items = parameters["item"].isin(names) & ~parameters["parameter"].isin(
+        ["trait_sd", "coefficient"]
+    )
+    shown = parameters[of_items & parameters["item"].isin(names[:_MOST_ITEMS])]
+    headings = ("Parameter", "Mean", "SD", "2.5%", "97.5%")
+    step = shown.groupby(["item", "parameter"]).cumcount()
+    if len(shown) == shown["item"].nunique() or step.max() > 6:
+        print_table(
+            headings,
+            _interval_rows(pd.concat([shown[: 2 * _MOST_ITEMS], parameters[~of_items]])),
+            1,
+        )
+    else:
+        # Where all items share their codes, those name the steps.
+        same = shown.groupby(["parameter", step])["category"].nunique().max() == 1
+        label = (
+            shown["category"]
+            if same
+            else ("#" + (step + 1).astype(str)).where(shown["category"] != "", "")
+        )
+        cells = shown.assign(
+            column=(shown["parameter"] + " " + label).str.strip(),
+            text=[f"{m:.2f} ({s:.2f})" for m, s in zip(shown["mean"], shown["sd"], strict=True)],
+        )
+        wide = cells.pivot(index="item", columns="column", values="text").fillna("")
+        wide = wide.loc[cells["item"].unique(), cells["column"].unique()]
+        print_table(["Item: mean (SD)", *wide.columns], wide.reset_index().to_numpy(), 1)
+        if (~of_items).any():
+            print_table(headings, _interval_rows(parameters[~of_items]), 1)
+    if (hidden := of_items.sum() - len(shown)) > 0:
+        say(f"... and {hidden:,} more in parameters.csv.\n")
+
+
+def _checks(fit: Fit) -> str:
+    assert fit.checks
+    summary, items = fit.checks.summary, fit.checks.item_fit
+    flagged = items["item"][items["flagged"]]
+    parts = [
+        f"{len(flagged)} of {len(items)} items flagged"
+        + f" ({listed(flagged)})" * (len(flagged) > 0),
+        f"{summary.pairs_flagged:,} of {summary.pairs_checked:,} pairs",
+        f"{fit.persons['flagged'].sum() / fit.persons['mean'].count():.1%} of persons.",
+    ]
+    verdicts = {
+        "There is more than one dimension.": summary.unidimensional,
+        "Single cancellation fails.": summary.single_cancellation,
+        "Double cancellation fails.": summary.double_cancellation,
+        "The score distribution is not reproduced.": summary.score_distribution_fits,
+    }
+    return " ".join([", ".join(parts), *(text for text, ok in verdicts.items() if ok is False)])
+
+
+def _computation(fit: Fit) -> str:
+    own = fit.diagnostics
+    parts = [f"{own.draws:,} draws", f"lowest ESS {figure(own.min_ess, 0)}"]
+    if fit.method == "nuts":
+        parts += [
+            f"highest R-hat {figure(own.max_r_hat, 3)}",
+            counted(own.divergences or 0, "divergence"),
+        ]
+    else:
+        parts += [f"Pareto k {figure(own.pareto_k)}"]
+    method = "NUTS" if fit.method == "nuts" else "Importance sampling"
+    return f"{method}: {', '.join(parts)}, grid error {own.grid_error:.1g}."
+
+
+def show_fit(fit: Fit, folder: str) -> None:
+    data, indices = fit.data, fit.indices
+    missing = 1 - data.responses / (data.persons * data.items)
+    _paragraph("Model", f"{fit.model}, the {fit.title}: {fit.formula}")
+    _paragraph(
+        "Data",
+        f"{counted(data.persons, 'person')}, {counted(data.items, 'item')}, "
+        f"{counted(data.responses, 'response')} ({missing:.1%} missing). "
+        + " ".join(data.recodings),
+    )
+    _estimates(fit)
+    _paragraph(
+        "Indices",
+        f"elpd_loo {indices.elpd_loo:.1f} (SE {indices.elpd_loo_se:.1f}), "
+        f"p_loo {indices.p_loo:.1f}, reliability {indices.reliability:.2f}",
+    )
+    _paragraph(
+        "",
+        ", ".join(f"{n.upper()} {getattr(indices, n):.1f}" for n in ("waic", "dic", "aic", "bic")),
+    )
+    if fit.checks:
+        _paragraph("Checks", _checks(fit))
+    for finding in fit.findings:
+        _paragraph("Finding", finding)
+    _paragraph("Sampling", _computation(fit))
+    verdict = "The computation is trusted." if fit.trusted else "The computation is NOT TRUSTED."
+    _paragraph("Verdict", " ".join([verdict, *fit.problems]))
+    say(f"{'Results':<12}{folder}")

@@ -1,0 +1,134 @@
+"""Put the user's names on the draws, and summarise them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from irtfish.arrays import Floats
+from irtfish.design import Design
+from irtfish.engine.items import POPULATION, ItemModel
+from irtfish.engine.sampled import Sampled
+from irtfish.responses.coded import Item
+
+_SAMPLER_COLUMNS = {"lp": "lp__", "energy": "energy__", "tree_depth": "treedepth__"}
+_PRECISION = ("mcse", "ess_bulk", "ess_tail", "r_hat")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One reported parameter's draws, in the user's units."""
+
+    name: str
+    dimension: str | None
+    labels: list[tuple[str, str]]  # (elements,) what goes under `item` and `category`
+    draws: Floats  # (draws, elements)
+    precision: Floats  # (4, elements) as _PRECISION lists them
+
+
+def _item_labels(extent: str, items: list[Item]) -> list[tuple[str, str]]:
+    steps = extent == "step"
+    return [(item.name, code) for item in items for code in (item.codes[1:] if steps else [""])]
+
+
+def variables(
+    sampled: Sampled, model: ItemModel, items: tuple[Item, ...], design: Design
+) -> dict[str, Variable]:
+    """The items' parameters, with slopes after locations, and then the population's."""
+    draws = sampled.draws.reported()
+    precision = np.array([getattr(sampled.precision, name) for name in _PRECISION])
+    free = [items[n] for n in model.free]
+    found = {}
+
+    def add(name: str, dimension: str | None, labels: list[tuple[str, str]], *sources: str) -> None:
+        spans = [draws.columns[source] for source in sources or [name] if source in draws.columns]
+        if spans:
+            columns = np.r_[tuple(spans)]
+            own = draws.values[:, columns], precision[:, columns]
+            found[name] = Variable(name, dimension, labels[-len(columns) :], *own)
+
+    for name in sorted((n for n in draws.columns if n not in POPULATION), key="slope".__eq__):
+        if extent := model.model.extent(name):
+            add(name, extent, _item_labels(extent, free))
+        else:
+            indices = [own.partition(".")[2] for own in draws.names[draws.columns[name]]]
+            add(name, f"{name}_index" if indices[0] else None, [("", own) for own in indices])
+    add("trait_mean", None, [("", "")])
+    groups = [(design.group or "", level) for level in design.groups]
+    add("trait_sd", "group" if design.group else None, groups)
+    terms = [(term.column, design.contrast(term)) for term in design.terms]
+    add("coefficient", "term", terms, "group_mean", "coefficient")
+    if own := found.get("coefficient"):
+        scales = [term.scale for term in design.terms]
+        own.draws[:] /= scales
+        own.precision[0] /= scales
+    add("dif", "item_group", [(item.name, level) for level in design.groups[1:] for item in free])
+    return found
+
+
+def summary(variable: Variable) -> pd.DataFrame:
+    """The variable's rows of parameters.csv."""
+    quantiles = np.quantile(variable.draws, [0.025, 0.5, 0.975], axis=0)
+    return pd.DataFrame(
+        {
+            "parameter": variable.name,
+            "item": [label[0] for label in variable.labels],
+            "category": [label[1] for label in variable.labels],
+            "mean": variable.draws.mean(axis=0),
+            "sd": variable.draws.std(axis=0, ddof=1),
+            **dict(zip(("q2.5", "q50", "q97.5"), quantiles, strict=True)),
+            **dict(zip(_PRECISION, variable.precision, strict=True)),
+        }
+    )
+
+
+def parameter_table(
+    found: dict[str, Variable], model: ItemModel, items: tuple[Item, ...]
+) -> pd.DataFrame:
+    """parameters.csv. An anchored item has its fixed value, an SD of 0 and no diagnostics."""
+    parts = {name: summary(variable) for name, variable in found.items() if name != "dif"}
+    if model.anchors:
+        position = {item.name: n for n, item in enumerate(items)}
+        anchored = {}
+        for name, values in model.anchors.values.items():
+            if extent := model.model.extent(name):
+                labels = _item_labels(extent, [items[n] for n in model.anchors.items])
+                blank = np.full((len(_PRECISION), len(values)), np.nan)
+                fixed = summary(Variable(name, extent, labels, np.array([values, values]), blank))
+                anchored[name] = pd.concat([parts.pop(name, None), fixed]).sort_values(
+                    "item", key=lambda names: names.map(position), kind="stable"
+                )
+        parts = anchored | parts
+    return pd.concat(parts.values(), ignore_index=True)
+
+
+def posterior_tree(found: dict[str, Variable], sampled: Sampled) -> xr.DataTree:
+    """The draws in ArviZ's layout."""
+
+    def by_chain(values: Floats) -> Floats:
+        return values.reshape(sampled.n_chains, -1, *values.shape[1:])
+
+    axes = ("chain", "draw")
+    base = {
+        "chain": np.arange(sampled.n_chains),
+        "draw": np.arange(len(sampled.draws) // sampled.n_chains),
+    }
+    posterior = xr.Dataset(coords=base)
+    for name, variable in found.items():
+        if variable.dimension is None:
+            posterior[name] = axes, by_chain(variable.draws[:, 0])
+        else:
+            labels = [":".join(filter(None, label)) for label in variable.labels]
+            # A dimension may not share its name with a variable of a user's model.
+            dimension = variable.dimension + "_" * (variable.dimension in found)
+            posterior[name] = (*axes, dimension), by_chain(variable.draws)
+            posterior.coords[dimension] = np.array(labels, dtype=object)
+    stats = {"log_lik": by_chain(sampled.log_lik)}
+    if sampled.divergences is not None:
+        stats |= {
+            name: by_chain(sampled.draws.scalar(own)) for name, own in _SAMPLER_COLUMNS.items()
+        }
+        stats["diverging"] = by_chain(sampled.draws.scalar("divergent__")).astype(bool)
+    sample_stats = xr.Dataset({name: (axes, values) for name, values in stats.items()}, base)
+    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats})

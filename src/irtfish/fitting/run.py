@@ -1,0 +1,193 @@
+"""Fit one model of a job."""
+
+import hashlib
+import platform
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from irtfish.arrays import Floats
+from irtfish.engine.build import executables
+from irtfish.engine.items import ItemModel
+from irtfish.engine.posterior import Posterior, compute, middle_steps
+from irtfish.engine.program import Program
+from irtfish.engine.toolchain import find_toolchain
+from irtfish.engine.workers import Workers, workers
+from irtfish.fitting import estimates, findings
+from irtfish.fitting.job import Choice, Job
+from irtfish.host import granted_cores
+from irtfish.measures import criteria, scores
+from irtfish.measures.checks.information import information
+from irtfish.measures.checks.persons import person_fit
+from irtfish.measures.checks.result import Checks
+from irtfish.measures.checks.run import run_checks
+from irtfish.measures.table import Table
+from irtfish.models import formula
+from irtfish.progress import Progress
+from irtfish.responses.coded import Responses
+from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
+from irtfish.results.persons import person_table, stand_ins, summaries
+from irtfish.results.tables import rounded
+
+_STORED_DRAWS = 100
+_LIBRARIES = ("irtfish", "cmdstanpy", "numpy", "pandas", "arviz-stats")
+
+
+def fit_model(job: Job, choice: Choice, progress: Progress) -> Fit:
+    cores = granted_cores(job.running.cores)
+    executable = executables([choice.model], cores, progress)[0]
+    # BLAS adds up in another order for each number of threads, so irtfish splits the work itself.
+    with threadpool_limits(1), workers(cores, progress) as pool:
+        model = _item_model(job, choice, executable, pool)
+        return _result(job, choice, model, compute(model, job.sample, job.running), pool)
+
+
+def _item_model(job: Job, choice: Choice, executable: Path, pool: Workers) -> ItemModel:
+    patterns, n_groups = job.sample.patterns, len(job.design.groups)
+    return ItemModel(
+        Program(executable, pool, job.running.seed),
+        choice.model,
+        choice.modelling,
+        patterns.layout,
+        middle_steps(patterns),
+        n_groups,
+        len(job.design.terms) - (n_groups - 1),
+        job.anchors.for_items(choice.model, choice.modelling, job.responses.items)
+        if job.anchors
+        else None,
+    )
+
+
+def _person_columns(
+    job: Job, table: Table, ratio: bool, sufficient: bool
+) -> tuple[dict[str, Floats], float]:
+    """Each pattern's posterior summaries, and the reliability on the additive scale."""
+    scored, stand_in = stand_ins(job.sample, sufficient)
+    columns = summaries(table, scored, ratio, lambda b: dict(zip("ms", b.moments(), strict=True)))
+    reliability = scores.reliability(columns.pop("m"), columns.pop("s"), scored.patterns.counts)
+    return {name: values[stand_in] for name, values in columns.items()}, reliability
+
+
+def _pointwise(responses: Responses, elpd: Floats) -> Pointwise:
+    labels = [f"{item.name}\0{r}" for item in responses.items for r in range(len(item.codes))]
+    digests = b"".join(
+        hashlib.blake2b(x.encode(errors="replace"), digest_size=8).digest() for x in labels
+    )
+    fingerprint = responses.patterns.fingerprints(np.frombuffer(digests, dtype="<u8"))
+    rows = np.flatnonzero(responses.pattern_of >= 0)
+    rows = rows[np.argsort(fingerprint[responses.pattern_of[rows]], kind="stable")]
+    counts = responses.row_counts
+    own = np.ones(len(rows), dtype=np.int8) if counts is None else counts[rows]
+    return Pointwise(elpd[responses.pattern_of[rows]], own)
+
+
+def _tidy(frame: Any) -> Any:
+    """Without the digits that are only noise."""
+    if frame is None:
+        return None
+    numbers = frame.select_dtypes("floating")
+    return frame.assign(**{name: rounded(numbers[name].to_numpy(float), 6) for name in numbers})
+
+
+def _checks(job: Job, table: Table) -> Checks | None:
+    if not job.running.checks:
+        return None
+    items = job.responses.items
+    names, codes = [item.name for item in items], [item.codes for item in items]
+    done = run_checks(table, job.sample, names, codes, job.running.seed)
+    return Checks(
+        **{k: _tidy(v) if isinstance(v, pd.DataFrame) else v for k, v in vars(done).items()}
+    )
+
+
+def _run(job: Job, choice: Choice, progress: Progress) -> Run:
+    model = str(choice.model.own_file or choice.model.name)
+    options = {
+        "model": model,
+        **asdict(job.reading),
+        **asdict(choice.modelling),
+        **asdict(job.running),
+    }
+    versions = {name: version(name) for name in _LIBRARIES}
+    versions |= {"cmdstan": find_toolchain(progress).version, "python": platform.python_version()}
+    plain = {name: list(own) if isinstance(own, tuple) else own for name, own in options.items()}
+    return Run(plain, job.running.seed, versions, progress.seconds)
+
+
+def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, pool: Workers) -> Fit:
+    responses, sample, table, sampled = (
+        job.responses,
+        job.sample,
+        posterior.table,
+        posterior.sampled,
+    )
+    ratio, names = choice.model.ratio_scale, [item.name for item in responses.items]
+    likelihood = criteria.Likelihood(
+        sampled.log_lik, posterior.mode_log_lik, sampled.precision.min_ess, posterior.n_parameters
+    )
+    with pool.progress.stage("measures", "Scoring persons and checking the fit"):
+        chosen, person_error = scores.scoring_draws(table, sample, ratio)
+        others = np.setdiff1d(np.arange(table.n_draws), chosen)
+        stored = table.take(np.r_[chosen, others][: max(_STORED_DRAWS, len(chosen))])
+        tasks: list[Any] = [
+            lambda: _checks(job, table),
+            lambda: dict(person_fit(stored, sample).items()) if job.running.checks else {},
+            lambda: _person_columns(job, table.take(chosen), ratio, posterior.sufficient),
+            lambda: criteria.leave_one_out(table, sample, likelihood),
+        ]
+        done: list[Any] = pool.run(tasks)
+        checks, fit_columns, (columns, reliability), loo = done
+        columns |= {name: values.to_numpy() for name, values in fit_columns.items()}
+
+        variables = estimates.variables(sampled, model, responses.items, job.design)
+        falling = findings.falling_items(posterior.curves, sample, names)
+        thresholds = findings.threshold_table(variables.get("threshold"), model, sample.patterns)
+        dif = findings.dif_table(variables.get("dif"), model, table, job)
+        anchors = findings.anchor_table(model, table, job)
+        return Fit(
+            model=choice.model.name,
+            title=choice.model.title + " with slopes" * choice.modelling.slopes,
+            formula=formula(choice.model, choice.modelling),
+            method=sampled.method,
+            problems=posterior.problems,
+            findings=tuple(findings.findings(falling, thresholds, dif, anchors)),
+            data=Data(
+                job.source,
+                sample.patterns.n_persons,
+                len(names),
+                int(sample.patterns.totals.sum()),
+                responses.digest,
+                responses.notices,
+                responses.coding,
+            ),
+            indices=criteria.indices(loo, likelihood, sample.patterns.counts, reliability),
+            diagnostics=Diagnostics(
+                sampled.precision.min_ess,
+                sampled.precision.max_r_hat,
+                sampled.divergences,
+                sampled.pareto_k,
+                posterior.grid_error,
+                posterior.grid_nodes,
+                len(sampled.draws),
+                len(chosen),
+                person_error,
+            ),
+            run=_run(job, choice, pool.progress),
+            scale=Scale(ratio, posterior.sufficient, falling, job.design),
+            parameters=_tidy(estimates.parameter_table(variables, model, responses.items)),
+            persons=person_table(responses, columns),
+            information=_tidy(information(table.take(np.arange(min(table.n_draws, 200))))),
+            posterior=estimates.posterior_tree(variables, sampled),
+            table=stored,
+            curves=posterior.curves,
+            pointwise=_pointwise(responses, loo.pointwise),
+            checks=checks,
+            thresholds=_tidy(thresholds),
+            dif=_tidy(dif),
+            anchors=_tidy(anchors),
+        )

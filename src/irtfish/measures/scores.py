@@ -1,0 +1,138 @@
+"""Each person's posterior for the trait, with the items' uncertainty carried into it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from irtfish.arrays import Floats, Ints
+from irtfish.errors import InputError
+from irtfish.measures.table import Sample, Table
+
+_PILOT = 200
+# The error that using only some draws may add to a mean or an SD, as a share of that SD.
+_DRAW_ERROR = 0.004
+_MOST_EDGE_MASS = 1e-5
+_MOST_RESAMPLINGS = 3
+_TINY = 1e-15
+
+
+@dataclass(frozen=True)
+class TraitPosteriors:
+    """The posteriors of a block of patterns."""
+
+    index: Ints  # (patterns,) in the sample
+    points: Floats  # (points,)
+    weights: Floats  # (points, patterns)
+
+    def moments(self, ratio_scale: bool = False) -> tuple[Floats, Floats]:
+        """(patterns,) The mean and SD of the trait, or of its exponential."""
+        values = np.exp(self.points) if ratio_scale else self.points
+        mean, square = np.array([values, values**2]) @ self.weights
+        return mean, np.sqrt(np.maximum(square - mean**2, 0))
+
+    @cached_property
+    def _cumulative(self) -> Floats:
+        """(patterns, points - 1) The mass below each midpoint, with Euler and Maclaurin's term."""
+        below = np.cumsum(self.weights[:-1], axis=0) + np.diff(self.weights, axis=0) / 24
+        return np.ascontiguousarray(np.clip(below, _TINY, 1 - _TINY).T)
+
+    def _cell(self, pattern: Ints, left: Ints) -> tuple[Floats, Floats, Floats]:
+        """A cell's lower end, and the normal scores at its ends, which are close to linear."""
+        left = np.clip(left, 0, len(self.points) - 3)
+        scores = ndtri(self._cumulative[pattern, left]), ndtri(self._cumulative[pattern, left + 1])
+        return (self.points[left] + self.points[left + 1]) / 2, *scores
+
+    def quantile(self, share: Floats | float, pattern: Ints | None = None) -> Floats:
+        """The quantile of each pattern in the block, or of those listed, each at its own share."""
+        if pattern is None:
+            pattern = np.arange(len(self.index))
+            left = (self._cumulative < share).sum(axis=1) - 1
+        else:
+            stacked = self._cumulative + np.arange(len(self.index))[:, None]
+            left = (
+                np.searchsorted(stacked.ravel(), pattern + share) - 1 - pattern * stacked.shape[1]
+            )
+        start, low, high = self._cell(pattern, left)
+        way = np.clip((ndtri(share) - low) / np.maximum(high - low, _TINY), 0, 1)
+        return np.asarray(start + way * (self.points[1] - self.points[0]))
+
+    def above(self, cut: float) -> Floats:
+        """(patterns,) The probability that the trait exceeds `cut`."""
+        spacing = self.points[1] - self.points[0]
+        cut = float(np.clip(cut, self.points[0], self.points[-1]))
+        left = np.floor((cut - self.points[0]) / spacing - 0.5).astype(int)
+        start, low, high = self._cell(np.arange(len(self.index)), left)
+        return np.asarray(ndtr(-(low + (cut - start) / spacing * (high - low))))
+
+
+def trait_posteriors(table: Table, sample: Sample, depth: int = 0) -> Iterator[TraitPosteriors]:
+    """The posteriors, averaged over the table's draws.
+
+    New persons can answer more items, or lie further out, than anyone in the fit. A posterior that
+    is too narrow for the points, or reaches their end, is computed again on better ones.
+    """
+    # Double precision keeps a person's digits the same, whoever shares the block.
+    table = replace(table, log_prob=table.log_prob.astype(np.float64, copy=False))
+    narrow, outside = [], []
+    for index, weights, _ in table.posteriors(sample):
+        block = TraitPosteriors(index, table.points, weights.mean(axis=0))
+        at_edge = block.weights[[0, -1]].max(axis=0) > _MOST_EDGE_MASS
+        if at_edge.any() and depth == _MOST_RESAMPLINGS:
+            raise InputError(
+                "Some persons lie far outside the range of the fit. Check their covariates."
+            )
+        too_narrow = (block.moments()[1] < table.spacing) & ~at_edge & (depth < _MOST_RESAMPLINGS)
+        narrow.append(index[too_narrow])
+        outside.append(index[at_edge])
+        done = ~(too_narrow | at_edge)
+        if done.any():
+            yield (
+                block
+                if done.all()
+                else replace(block, index=index[done], weights=block.weights[:, done])
+            )
+    n = len(table.points)
+    finer = np.linspace(table.points[0], table.points[-1], 2 * n - 1)
+    wider = table.points[0] + table.spacing * np.arange(-(n // 2), n + n // 2)
+    for again, points in ((np.concatenate(narrow), finer), (np.concatenate(outside), wider)):
+        if len(again):
+            for block in trait_posteriors(table.at(points), sample.take(again), depth + 1):
+                yield replace(block, index=again[block.index])
+
+
+def scoring_draws(table: Table, sample: Sample, ratio_scale: bool) -> tuple[Ints, float]:
+    """The fewest draws that give persons nearly the posteriors that all would, and their error.
+
+    Draws are added greedily, each time the one that best mends the means and variances of a pilot
+    sample of persons. With many persons the items are so certain that one or two will do.
+    """
+    values = np.exp(table.points) if ratio_scale else table.points
+    errors = []
+    for _, weights, _ in table.posteriors(sample.thinned(_PILOT)):
+        mean, square = np.moveaxis(np.array([values, values**2]) @ weights, 1, 0)
+        centre = mean.mean(axis=0)
+        spread = square - 2 * centre * mean + centre**2
+        variance = np.maximum(spread.mean(axis=0), 1e-12)
+        errors += [(mean - centre) / np.sqrt(variance), (spread - variance) / (2 * variance)]
+    error = np.hstack(errors)
+    products = error @ error.T / (error.shape[1] / 2)
+    cost, total = np.diag(products).copy(), 0.0
+    chosen: list[int] = []
+    while len(chosen) < table.n_draws:
+        best = int(cost.argmin())
+        chosen.append(best)
+        total += cost[best]
+        cost += 2 * products[best]
+        cost[best] = np.inf
+        if total < (_DRAW_ERROR * len(chosen)) ** 2:
+            break
+    return np.array(chosen), float(np.sqrt(max(total, 0)) / len(chosen))
+
+
+def reliability(mean: Floats, sd: Floats, counts: Ints) -> float:
+    """The share of the trait's variance that lies between the persons' posterior means."""
+    between = np.average((mean - np.average(mean, weights=counts)) ** 2, weights=counts)
+    return float(between / (between + np.average(sd**2, weights=counts)))

@@ -1,0 +1,111 @@
+"""The Fit object, from which every result file is written."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from irtfish.arrays import Floats, Ints
+from irtfish.design import Design
+from irtfish.measures.checks.result import Checks
+from irtfish.measures.criteria import Indices
+from irtfish.measures.table import Table
+from irtfish.responses.coded import Coding
+
+
+@dataclass(frozen=True)
+class Data:
+    """What was read."""
+
+    source: str
+    persons: int  # with at least one response
+    items: int
+    responses: int
+    hash: str
+    recodings: tuple[str, ...]  # in plain words, with all that was left out
+    coding: Coding
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """None stands where a measure does not apply to the method."""
+
+    min_ess: float
+    max_r_hat: float | None
+    divergences: int | None
+    pareto_k: float | None
+    grid_error: float
+    grid_nodes: int
+    draws: int
+    person_draws: int  # the draws that persons' posteriors are averaged over
+    person_error: float  # what using only those adds to a mean or SD, as a share of that SD
+
+
+@dataclass(frozen=True)
+class Run:
+    options: dict[str, Any]
+    seed: int
+    versions: dict[str, str]
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """All that scoring needs besides the tables."""
+
+    ratio: bool  # persons are reported as exp(trait)
+    sufficient: bool  # the sum score says all about the trait
+    falling_items: tuple[str, ...]
+    design: Design
+
+
+@dataclass(frozen=True)
+class Pointwise:
+    """Leave-one-out terms, for pairing with those of another fit. Each array is (rows,).
+
+    The rows are sorted by a fingerprint of the responses, which no order of rows or columns in
+    the file changes, and then by their order in the file.
+    """
+
+    elpd: Floats  # of one person
+    counts: Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """One model, fitted to one data set. docs/results.md explains each table's columns."""
+
+    model: str
+    title: str
+    formula: str
+    method: str
+    problems: tuple[str, ...]  # why the computation is not trusted
+    findings: tuple[str, ...]  # what a user should know about the estimates
+    data: Data
+    indices: Indices
+    diagnostics: Diagnostics
+    run: Run
+    scale: Scale
+
+    parameters: pd.DataFrame
+    persons: pd.DataFrame
+    information: pd.DataFrame
+    posterior: xr.DataTree
+    # At least 100 draws, in random order after the first `diagnostics.person_draws`.
+    table: Table
+    curves: Table  # at the posterior mode, over a wider range of the trait
+    pointwise: Pointwise
+
+    checks: Checks | None = None
+    thresholds: pd.DataFrame | None = None
+    dif: pd.DataFrame | None = None
+    anchors: pd.DataFrame | None = None
+
+    @property
+    def trusted(self) -> bool:
+        return not self.problems
+
+    def __repr__(self) -> str:
+        verdict = "trusted" if self.trusted else "NOT trusted"
+        return f"<Fit of {self.model} to {self.data.persons} × {self.data.items}, {verdict}>"

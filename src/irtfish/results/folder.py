@@ -1,0 +1,145 @@
+"""Make a result appear whole or not at all, and never at the cost of anything else."""
+
+import json
+import os
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from irtfish.errors import InputError
+
+FORMAT_VERSION = 1
+# Either marks a folder as irtfish's, and lists the files that irtfish put there.
+RECORDS = ("fit.json", "comparison.json")
+# The report may be added later, and file managers leave the others.
+_UNLISTED = ("report.html", ".DS_Store", "Thumbs.db")
+
+
+def _strangers(folder: Path) -> list[Path]:
+    """What the folder holds that is no irtfish result."""
+    own: list[str] = []
+    for record in RECORDS:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            own = [*json.loads((folder / record).read_bytes())["files"], record, *_UNLISTED]
+    found = []
+    for entry in sorted(folder.iterdir()):
+        if entry.name not in own or entry.is_symlink():
+            found.append(entry)
+        elif entry.is_dir():
+            found += _strangers(entry)
+    return found
+
+
+def _refuse_to_replace(folder: Path, overwrite: bool) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give --out the name of a folder.")
+    if strangers := _strangers(folder):
+        raise InputError(
+            f"{folder} holds {str(strangers[0].relative_to(folder))!r}, which is no irtfish "
+            "result, so it will not be replaced. Give --out a new or empty folder."
+        )
+    if Path.cwd().is_relative_to(folder) or folder.is_mount():
+        raise InputError(
+            f"{folder} is in use and cannot be replaced. Give --out a folder inside it."
+        )
+    if any(folder.iterdir()) and not overwrite:
+        raise InputError(f"{folder} holds earlier results. Add --overwrite, or give another --out.")
+
+
+def _beside(target: Path, role: str) -> Path:
+    return target.with_name(f".{target.name}.{role}.{socket.gethostname()}.{os.getpid()}")
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _tidy_after_killed_runs(target: Path) -> None:
+    """Drop their unfinished files, and put back a result that one had moved aside."""
+    for name in os.listdir(target.parent):  # noqa: PTH208  only the names are wanted
+        for role in ("new", "old"):
+            own, _, pid = name.rpartition(".")
+            mine = own == _beside(target, role).name.rpartition(".")[0]
+            if mine and pid.isdecimal() and not psutil.pid_exists(int(pid)):
+                if role == "old" and not target.exists():
+                    target.with_name(name).rename(target)
+                _remove(target.with_name(name))
+
+
+@contextmanager
+def _writing(target: Path) -> Iterator[Path]:
+    """A path beside the target to write at, which is gone afterwards."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _tidy_after_killed_runs(target)
+        staging = _beside(target, "new")
+        _remove(staging)
+        try:
+            yield staging
+        finally:
+            _remove(staging)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise InputError(
+            f"Cannot write {target}: {cause}. Earlier results are unharmed."
+        ) from error
+
+
+def _resolved(path: str | os.PathLike[str]) -> Path:
+    target = Path(path).expanduser().resolve()
+    if not target.name:
+        raise InputError(f"Cannot write to {path}. Give --out a name of its own.")
+    return target
+
+
+def check_writable(path: str | os.PathLike[str], overwrite: bool) -> None:
+    """Stop before the work, rather than after it, if a result could not be written there."""
+    folder = _resolved(path)
+    with _writing(folder) as staging:
+        _refuse_to_replace(folder, overwrite)
+        staging.mkdir()
+        (staging / "probe").write_bytes(bytes(4096))
+
+
+@contextmanager
+def new_folder(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
+    """An empty folder that takes the place of `path` if the block ends well."""
+    folder = _resolved(path)
+    with _writing(folder) as staging:
+        staging.mkdir()
+        yield staging
+        _refuse_to_replace(folder, overwrite)
+        aside = _beside(folder, "old")
+        try:
+            if folder.exists():
+                folder.rename(aside)
+            staging.rename(folder)
+        finally:
+            if aside.exists() and not folder.exists():
+                aside.rename(folder)
+            _remove(aside)
+
+
+def check_new_file(path: str | os.PathLike[str], overwrite: bool) -> Path:
+    file = _resolved(path)
+    if file.exists() and not file.is_file():
+        raise InputError(f"{path} is not a plain file. Give --out the name of one.")
+    if file.exists() and not overwrite:
+        raise InputError(f"{path} exists. Add --overwrite, or give another --out.")
+    return file
+
+
+@contextmanager
+def new_file(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
+    """A path whose file takes the place of `path` if the block ends well."""
+    file = check_new_file(path, overwrite)
+    with _writing(file) as staging:
+        yield staging
+        staging.replace(check_new_file(path, overwrite))

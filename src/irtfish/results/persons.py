@@ -1,0 +1,52 @@
+"""The table of persons, which a fit and `irtfish score` build in the same way."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irtfish.arrays import Floats, Ints
+from irtfish.measures.scores import TraitPosteriors, trait_posteriors
+from irtfish.measures.table import Sample, Table
+from irtfish.responses.coded import Responses
+from irtfish.results.tables import rounded
+
+DIGITS = 5
+Extra = Callable[[TraitPosteriors], Mapping[str, Floats]]
+
+
+def stand_ins(sample: Sample, sufficient: bool) -> tuple[Sample, Ints]:
+    """The fewest patterns that need scoring, and which of them serves each pattern."""
+    return sample.by_score() if sufficient else (sample, np.arange(len(sample)))
+
+
+def summaries(table: Table, sample: Sample, ratio_scale: bool, extra: Extra) -> dict[str, Floats]:
+    """(patterns,) The posterior mean, sd, q2.5 and q97.5, and whatever `extra` adds."""
+    columns: dict[str, Floats] = {}
+    for block in trait_posteriors(table, sample):
+        ends = np.array([block.quantile(0.025), block.quantile(0.975)])
+        values = [*block.moments(ratio_scale), *(np.exp(ends) if ratio_scale else ends)]
+        own = dict(zip(("mean", "sd", "q2.5", "q97.5"), values, strict=True)) | dict(extra(block))
+        for name, column in own.items():
+            columns.setdefault(name, np.empty(len(sample)))[block.index] = column
+    return columns
+
+
+def person_table(responses: Responses, columns: Mapping[str, NDArray[Any]]) -> pd.DataFrame:
+    """A row for each person in the file, from columns with a value for each pattern."""
+    patterns, pattern_of = responses.patterns, responses.pattern_of
+    table: dict[str, Any] = {
+        "id": responses.ids,
+        "answered": np.append(patterns.answered, 0)[pattern_of],
+        "score": pd.array(patterns.score, dtype="Int64").take(pattern_of, allow_fill=True),
+    }
+    for name, values in columns.items():
+        if values.dtype == bool:
+            table[name] = np.append(values, False)[pattern_of]
+        else:
+            table[name] = np.append(rounded(values.astype(float), DIGITS), np.nan)[pattern_of]
+    if responses.row_counts is not None:
+        table["count"] = responses.row_counts
+    return pd.DataFrame(table, copy=False)

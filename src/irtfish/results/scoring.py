@@ -1,0 +1,165 @@
+"""Scores for new persons, from the probability table that a fit stored."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from irtfish.arrays import Floats, Ints
+from irtfish.errors import InputError
+from irtfish.measures.checks.persons import person_fit
+from irtfish.measures.scores import TraitPosteriors
+from irtfish.measures.table import Sample
+from irtfish.measures.warm import warm_estimates
+from irtfish.options import Scoring
+from irtfish.patterns import Patterns
+from irtfish.responses.coded import Responses
+from irtfish.results.fit import Fit
+from irtfish.results.persons import DIGITS, person_table, stand_ins, summaries
+from irtfish.results.tables import rounded
+
+_MOST_PLAUSIBLE = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    persons: pd.DataFrame
+    table: pd.DataFrame | None  # from sum score to measure, where the sum score is sufficient
+    trusted: bool  # the verdict on the fit
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Units:
+    """From the additive trait to the numbers that are reported, and back."""
+
+    ratio: bool
+    offset: float
+    multiplier: float
+
+    @classmethod
+    def of(cls, fit: Fit, scoring: Scoring) -> "_Units":
+        try:
+            offset, multiplier = map(float, scoring.scale or (0, 1))
+        except ValueError:
+            offset = multiplier = np.nan
+        if not (np.isfinite([offset, multiplier]).all() and multiplier > 0):
+            raise InputError("--scale takes an offset and a multiplier above 0, such as 500,100.")
+        return cls(fit.scale.ratio, offset, multiplier)
+
+    def natural(self, trait: Floats) -> Floats:
+        return np.exp(trait) if self.ratio else trait
+
+    def reported(self, natural: Floats) -> Floats:
+        return self.offset + self.multiplier * natural
+
+    def trait(self, reported: float) -> float:
+        natural = (reported - self.offset) / self.multiplier
+        return float(np.log(max(natural, 1e-300))) if self.ratio else natural
+
+
+class _PlausibleValues:
+    """Draws from each person's posterior, filled in as the blocks of patterns go by."""
+
+    def __init__(self, ids: Floats, scored_as: Ints, scoring: Scoring) -> None:
+        self.values = np.full((scoring.plausible, len(ids)), np.nan)
+        self._persons = np.argsort(scored_as, kind="stable")
+        self._scored_as = scored_as[self._persons]
+        # Seeded by the ID, so that a person's values do not depend on the rest of the file.
+        self._keys = pd.util.hash_array(
+            np.asarray(ids).astype(str).astype(object), categorize=False
+        )
+        self._salts = np.random.default_rng(scoring.seed).integers(
+            2**64, size=scoring.plausible, dtype=np.uint64
+        )
+
+    def add(self, block: TraitPosteriors) -> None:
+        starts = np.searchsorted(self._scored_as, block.index)
+        sizes = np.searchsorted(self._scored_as, block.index, side="right") - starts
+        pattern = np.repeat(np.arange(len(sizes)), sizes)
+        persons = self._persons[
+            np.arange(len(pattern)) + (starts - np.cumsum(sizes) + sizes)[pattern]
+        ]
+        for values, salt in zip(self.values, self._salts, strict=True):
+            bits = pd.util.hash_array(self._keys[persons] ^ salt) >> np.uint64(32)
+            values[persons] = block.quantile((bits + 0.5) / 2**32, pattern)
+
+
+def _columns(
+    fit: Fit, sample: Sample, scoring: Scoring, plausible: _PlausibleValues | None = None
+) -> dict[str, Floats]:
+    """(patterns,) Every estimate, in the reported units."""
+    units = _Units.of(fit, scoring)
+
+    def extra(block: TraitPosteriors) -> dict[str, Floats]:
+        if plausible:
+            plausible.add(block)
+        return {} if scoring.cut is None else {"p_above_cut": block.above(units.trait(scoring.cut))}
+
+    table = fit.table.take(np.arange(fit.diagnostics.person_draws))
+    columns = summaries(table, sample, units.ratio, extra)
+    if not fit.scale.falling_items:
+        trait, error = warm_estimates(fit.curves, sample)
+        columns["wle"] = units.natural(trait)
+        columns["wle_se"] = error * columns["wle"] if units.ratio else error
+    for name in columns.keys() & {"mean", "q2.5", "q97.5", "wle"}:
+        columns[name] = units.reported(columns[name])
+    for name in columns.keys() & {"sd", "wle_se"}:
+        columns[name] = units.multiplier * columns[name]
+    return columns
+
+
+def _score_table(fit: Fit, responses: Responses, scoring: Scoring) -> pd.DataFrame:
+    """For someone who answers every item that occurs in the data."""
+    layout, design = responses.patterns.layout, fit.scale.design
+    items = np.unique(layout.item[responses.patterns.totals > 0])
+    top = layout.n_categories[items] - 1
+    group, score = np.array(list(product(range(len(design.groups)), range(top.sum() + 1)))).T
+    rows = layout.first_row[items] + np.clip(score[:, None] - (np.cumsum(top) - top), 0, top)
+    chosen = csr_array(
+        (np.ones(rows.size, np.int8), rows.ravel(), np.arange(len(rows) + 1) * len(items)),
+        shape=(len(rows), layout.n_rows),
+    )
+    predictors = (group[:, None] == np.arange(1, len(design.terms) + 1)).astype(float)
+    sample = Sample(Patterns(layout, chosen, np.ones(len(rows), dtype=int)), predictors, group)
+    columns = _columns(fit, sample, scoring)
+    if len(design.terms) >= len(design.groups):  # The posterior depends on the covariates too.
+        columns = {name: own for name, own in columns.items() if name.startswith("wle")}
+    frame = pd.DataFrame({"score": score} | {k: rounded(v, DIGITS) for k, v in columns.items()})
+    codes = [pd.to_numeric(pd.Series(responses.items[n].codes), errors="coerce") for n in items]
+    if all((own.diff().abs()[1:] == 1).all() for own in codes) and (lowest := sum(map(min, codes))):
+        frame.insert(1, "code_sum", score + lowest)
+    if design.group:
+        frame.insert(0, "level", np.array(design.groups)[group])
+    return frame
+
+
+def score_persons(fit: Fit, responses: Responses, scoring: Scoring) -> Scores:
+    if scoring.plausible > _MOST_PLAUSIBLE:
+        raise InputError(f"--plausible can be at most {_MOST_PLAUSIBLE}.")
+    units, sample = _Units.of(fit, scoring), fit.scale.design.sample(responses)
+    scored, stand_in = stand_ins(sample, fit.scale.sufficient)
+    plausible = None
+    if scoring.plausible:
+        scored_as = np.append(stand_in, -1)[responses.pattern_of]
+        plausible = _PlausibleValues(responses.ids, scored_as, scoring)
+    columns = {
+        name: own[stand_in] for name, own in _columns(fit, scored, scoring, plausible).items()
+    }
+    if scoring.person_fit:
+        columns |= {
+            str(name): own.to_numpy() for name, own in person_fit(fit.table, sample).items()
+        }
+    persons = person_table(responses, columns)
+    for n, values in enumerate(plausible.values if plausible else (), start=1):
+        persons[f"pv{n}"] = rounded(units.reported(units.natural(values)), DIGITS)
+
+    notices = [
+        f"The fit is not trusted, so neither are these scores. {x}" for x in fit.problems[:1]
+    ]
+    if falling := fit.scale.falling_items:
+        notices.append(f"There are no Warm's estimates, as the curve of {falling[0]} falls.")
+    table = _score_table(fit, responses, scoring) if fit.scale.sufficient else None
+    return Scores(persons, table, fit.trusted, tuple(notices))

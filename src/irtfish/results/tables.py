@@ -1,0 +1,85 @@
+"""Write and read the CSV files of a result, so that no cell is a live spreadsheet formula."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irtfish.arrays import Floats
+
+TEXT_COLUMNS = [
+    "id",
+    "item",
+    "item_a",
+    "item_b",
+    "category",
+    "parameter",
+    "reason",
+    "condition",
+    "split",
+    "model",
+    "level",
+    "reference",
+    "problem",
+]
+
+# A spreadsheet evaluates such text, unless it is a plain number. An apostrophe in front stops it.
+_FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
+_ROWS_AT_ONCE = 200_000
+
+
+def _is_live(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
+
+
+def rounded(values: Floats, digits: int) -> Floats:
+    """To this many significant digits."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        scale = 10.0 ** np.clip(digits - 1 - np.floor(np.log10(np.abs(values))), -300, 300)
+        return np.where(np.isfinite(values), np.rint(values * scale) / scale, values)
+
+
+def _cells(column: pd.Series) -> NDArray[Any]:
+    """A column's text. Each distinct value is formatted once, which pandas' writer does not do."""
+    codes, distinct = pd.factorize(column)
+    values = distinct.tolist()
+    if pd.api.types.is_bool_dtype(column):
+        texts = ["true" if value else "false" for value in values]
+    elif pd.api.types.is_float_dtype(column):
+        texts = [format(value, ".12g") for value in values]
+    elif pd.api.types.is_numeric_dtype(column):
+        texts = list(map(str, values))
+    else:
+        texts = [f"'{text}" if _is_live(text) else text for text in map(str, values)]
+    return np.array([*texts, ""], dtype=object)[codes]
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    columns = [_cells(frame[name]) for name in frame]
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(_cells(pd.Series(frame.columns, dtype=object)))
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            parts = [column[start : start + _ROWS_AT_ONCE].tolist() for column in columns]
+            writer.writerows(zip(*parts, strict=True))
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Names and IDs come back as the text they were, "NA" and "007" too."""
+    frame = pd.read_csv(
+        path, dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
+    )
+    for name in frame:
+        if name in TEXT_COLUMNS:
+            texts = frame[name].fillna("")
+            guarded = texts.str.startswith("'")
+            texts[guarded] = [t[1:] if _is_live(t[1:]) else t for t in texts[guarded]]
+            frame[name] = texts
+        elif pd.api.types.infer_dtype(frame[name]) == "boolean" and frame[name].isna().any():
+            frame[name] = frame[name].astype("boolean")
+    return frame

@@ -1,0 +1,66 @@
+"""The nine models in plain NumPy, written from their definitions and sharing nothing with Stan."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtr
+
+BINARY = ("fishburn1", "fishburn2", "fishburn3", "fishburn4", "fishburn5", "sirm")
+ORDINAL = ("grm", "sequential", "pcm")
+GAMMAS = {
+    "softplus": lambda x: np.logaddexp(0, x) / np.log(2),
+    "exp": np.exp,
+    "identity": lambda x: x,
+}
+
+
+def probabilities(model, trait, value, slope=1.0, link="logit", gamma="softplus"):
+    """(traits, categories) for one item. `value` is its parameter as parameters.csv reports it."""
+    cdf, g = {"logit": expit, "probit": ndtr}[link], GAMMAS[gamma]
+    trait = np.asarray(trait, dtype=float)
+    if model in BINARY:
+        yes = {
+            "fishburn1": lambda: cdf(slope * (trait + value)),
+            "fishburn2": lambda: np.tanh(np.exp(trait) * value),
+            "fishburn3": lambda: cdf(trait + g(trait) * value),
+            "fishburn4": lambda: cdf(value + g(value) * trait),
+            "fishburn5": lambda: cdf(trait + value + trait * value),
+            "sirm": lambda: np.exp(trait) / (np.exp(trait) + value),
+        }[model]()
+        return np.column_stack([1 - yes, yes])
+    distance = slope * (trait[:, None] - np.asarray(value))
+    passed, failed, one = cdf(distance), cdf(-distance), np.ones((len(trait), 1))
+    if model == "grm":
+        return -np.diff(np.hstack([one, passed, 0 * one]), axis=1)
+    if model == "sequential":
+        return np.hstack([one, np.cumprod(passed, axis=1)]) * np.hstack([failed, one])
+    weights = np.hstack([one, np.cumprod(passed / failed, axis=1)])
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def item_values(model, items, rng, categories=5):
+    """Values such as real tests have."""
+    if model in ORDINAL:
+        steps = np.linspace(-1.5, 1.5, categories - 1) if categories > 2 else np.zeros(1)
+        return steps + rng.normal(0, 0.5, (items, 1)) + rng.uniform(-0.2, 0.2, (items, len(steps)))
+    low = -0.6 if model in ("fishburn3", "fishburn5") else -1.5  # Below that, curves fall.
+    values = rng.permutation(np.linspace(low, 1.5, items))
+    return {"fishburn2": np.exp(values / 2 - 0.5), "sirm": np.exp(values)}.get(model, values)
+
+
+def respond(model, trait, values, rng, slopes=None, **options):
+    """A frame of responses. `trait` is (persons,), or (persons, items) to plant DIF or misfit."""
+    trait = np.broadcast_to(np.reshape(trait, (len(trait), -1)), (len(trait), len(values)))
+    columns = {}
+    for i, value in enumerate(values):
+        slope = 1.0 if slopes is None else slopes[i]
+        below = np.cumsum(probabilities(model, trait[:, i], value, slope, **options), axis=1)
+        columns[f"i{i + 1}"] = (rng.random((len(trait), 1)) > below[:, :-1]).sum(axis=1)
+    return pd.DataFrame(columns).astype(np.int8)
+
+
+def simulate(model, persons, items, seed, categories=5, trait_sd=1.0, missing=0.0, **options):
+    """Responses, the item values and the traits."""
+    rng = np.random.default_rng(seed)
+    values, trait = item_values(model, items, rng, categories), rng.normal(0, trait_sd, persons)
+    frame = respond(model, trait, values, rng, **options)
+    return frame.mask(rng.random(frame.shape) < missing) if missing else frame, values, trait
