@@ -9,14 +9,18 @@ from typing import TYPE_CHECKING, Any
 from irtfish.errors import InputError, IrtfishError, ToolchainError
 
 if TYPE_CHECKING:
+    from irtfish.api.compare import compare
     from irtfish.api.fit import fit, load
     from irtfish.api.inspect import inspect
     from irtfish.api.score import score
     from irtfish.api.setup import list_models, setup
+    from irtfish.results.comparison import Comparison
     from irtfish.results.fit import Fit
 
 _HOMES = {
+    "Comparison": "results.comparison",
     "Fit": "results.fit",
+    "compare": "api.compare",
     "fit": "api.fit",
     "inspect": "api.inspect",
     "list_models": "api.setup",
@@ -26,10 +30,12 @@ _HOMES = {
 }
 
 __all__ = [
+    "Comparison",
     "Fit",
     "InputError",
     "IrtfishError",
     "ToolchainError",
+    "compare",
     "fit",
     "inspect",
     "list_models",

@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from irtfish.fitting.job import Job, prepare
+from irtfish.fitting.job import ALL, Job, prepare
 from irtfish.fitting.run import fit_model
+from irtfish.fitting.several import fit_models
 from irtfish.host import stoppable
 from irtfish.options import Modelling, Running, refuse_unknown, take
 from irtfish.progress import Progress
 from irtfish.responses.options import Reading
 from irtfish.responses.sources import Source
-from irtfish.results.files import read_fit, write_fit
-from irtfish.results.fit import Fit
-from irtfish.results.folder import check_writable, new_folder
+from irtfish.results.folder import check_writable
+from irtfish.results.publish import Result, check_labels, publish, read_result
 
 Folder = str | os.PathLike[str]
 
@@ -34,22 +34,23 @@ def fit(
     model: Folder | Sequence[Folder] | None = None,
     out: Folder | Callable[[Job], Folder] | None = None,
     **options: Any,
-) -> Fit:
+) -> Result:
     """Fit a model to a file, a DataFrame or an array with a row for each person.
 
-    `model` is a name or the path of a Stan file. Result files are written only if `out` names a
-    folder, or is a function that names one. `options` are those of `irtfish fit`, with
-    underscores for hyphens; lists may be Python lists.
+    `model` is a name or the path of a Stan file, and gives a Fit. Several of them, or "all", give
+    a Comparison. Result files are written only if `out` names a folder, or is a function that
+    names one. `options` are those of `irtfish fit`, with underscores for hyphens; lists may be
+    Python lists.
     """
     refuse_unknown(options, Reading, Modelling, Running)
     running = take(Running, options)
-    progress = Progress(running.quiet)
+    progress, names = Progress(running.quiet), _names(model)
     with stoppable():
         with progress.stage("reading", "Reading the data"):
             named = None if callable(out) else out
             job = prepare(
                 data,
-                _names(model),
+                names,
                 take(Reading, options),
                 take(Modelling, options),
                 running,
@@ -57,19 +58,18 @@ def fit(
             )
         for notice in job.responses.notices:
             progress.notice(notice)
+        several = len(job.choices) > 1 or ALL in map(str.lower, names)
+        if several:
+            check_labels([choice.label for choice in job.choices])
         folder = out(job) if callable(out) else out
         if folder is not None:
             check_writable(folder, running.overwrite)
-        result = fit_model(job, job.choices[0], progress)
+        result = fit_models(job, progress) if several else fit_model(job, job.choices[0], progress)
         if folder is not None:
-            with (
-                progress.stage("writing", "Writing the results"),
-                new_folder(folder, running.overwrite) as new,
-            ):
-                write_fit(result, new)
+            publish(result, folder, running.overwrite, running.report, progress)
     return result
 
 
-def load(folder: Folder) -> Fit:
-    """Read a result folder back."""
-    return read_fit(folder)
+def load(folder: Folder) -> Result:
+    """Read a result folder back, as a Fit or a Comparison."""
+    return read_result(folder)

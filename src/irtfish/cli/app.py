@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from irtfish.cli import fit, inspection, models, score
+from irtfish.cli import compare, fit, inspection, models, score
 
 app = typer.Typer(
     help="Fast Bayesian item response models. Start with: irtfish fit responses.csv",
@@ -35,6 +35,7 @@ def _options(
 
 app.command()(fit.fit)
 app.command()(inspection.inspect)
+app.command()(compare.compare)
 app.command()(score.score)
 app.command()(models.models)
 app.command()(models.setup)

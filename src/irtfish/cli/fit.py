@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import irtfish
+from irtfish.cli.compare import show_comparison
 from irtfish.cli.declare import DataArgument, given, with_options
 from irtfish.errors import UNTRUSTED_EXIT_CODE
 from irtfish.options import Modelling, Running
@@ -32,7 +33,7 @@ def fit(
     ] = None,
     **options: Any,
 ) -> None:
-    """Fit a model, summarise it and write a result folder."""
+    """Fit a model, or compare several, and write a result folder."""
     from irtfish.cli.summary import show_fit
 
     def default_folder(job: "Job") -> str:
@@ -42,6 +43,9 @@ def fit(
         return out
 
     result = irtfish.fit(data, model, out or default_folder, **given(options))
-    show_fit(result, str(out))
+    if isinstance(result, irtfish.Fit):
+        show_fit(result, str(out))
+    else:
+        show_comparison(result, str(out))
     if not result.trusted:
         raise typer.Exit(UNTRUSTED_EXIT_CODE)

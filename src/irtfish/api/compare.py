@@ -1,0 +1,108 @@
+"""Rank finished fits of the same data."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from irtfish.errors import InputError
+from irtfish.fitting.job import named_choices
+from irtfish.host import stoppable
+from irtfish.options import Modelling, Running, take
+from irtfish.progress import Progress
+from irtfish.results.comparison import Comparison, built_in, rank
+from irtfish.results.fit import Fit
+from irtfish.results.folder import check_writable
+from irtfish.results.publish import Result, check_labels, publish, read_result
+
+Given = Result | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    label: str
+    folder: str  # its last name, or "" for an object
+    outcome: Fit | str  # or why there is no fit
+
+
+def _label(fit: Fit) -> str:
+    if not built_in(fit):
+        return fit.model
+    return named_choices([fit.model], take(Modelling, fit.run.options))[0].label
+
+
+def _entries(label: str | None, given: Given) -> list[_Entry]:
+    folder = given.name if isinstance(given, Path) else ""
+    result = given if isinstance(given, Fit | Comparison) else read_result(given)
+    if isinstance(result, Fit):
+        return [_Entry(label, "", result) if label else _Entry(_label(result), folder, result)]
+    outcomes: dict[str, Fit | str] = {**result.fits, **result.failures}
+    if label:
+        return [_Entry(f"{label}-{name}", "", own) for name, own in outcomes.items()]
+    return [_Entry(name, folder and f"{folder}-{name}", own) for name, own in outcomes.items()]
+
+
+def _labelled(entries: list[_Entry]) -> dict[str, Fit | str]:
+    """Fits of one model go by their folders' names, or failing that by numbers."""
+    uses = Counter(entry.label for entry in entries)
+    found: dict[str, Fit | str] = {}
+    for entry in entries:
+        stem = entry.folder if uses[entry.label] > 1 and entry.folder else entry.label
+        names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+        found[next(name for name in names if name not in found)] = entry.outcome
+    return found
+
+
+def _sources(given: Iterable[Any]) -> dict[Any, str | None]:
+    """Each distinct folder or object, with any label that the caller gave it."""
+    found: dict[Any, str | None] = {}
+    for own in given:
+        if isinstance(own, Mapping):
+            found |= {key: str(label) for label, one in own.items() for key in _sources([one])}
+        elif isinstance(own, list | tuple):
+            found |= _sources(own)
+        elif isinstance(own, str | os.PathLike):
+            found[Path(own).expanduser().resolve()] = None
+        elif isinstance(own, Fit | Comparison):
+            found[own] = None
+        else:
+            raise InputError(f"Only fits and result folders can be compared, not a {type(own)}.")
+    return found
+
+
+def compare(
+    *fits: Given | Iterable[Given] | Mapping[str, Given],
+    out: str | os.PathLike[str] | None = None,
+    report: bool = True,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> Comparison:
+    """Rank Fit objects or result folders. A comparison stands for all its models.
+
+    A dictionary gives them labels of your own. With `out`, writes a folder like that of
+    `fit(model="all")`, which holds a copy of each fit.
+    """
+    running, sources = Running(report=report, overwrite=overwrite, quiet=quiet), _sources(fits)
+    if out is not None:
+        target = Path(out).expanduser().resolve()
+        for folder in (source for source in sources if isinstance(source, Path)):
+            if target.is_relative_to(folder) or folder.is_relative_to(target):
+                raise InputError(f"Writing to {out} would disturb {folder}. Give another --out.")
+        check_writable(out, running.overwrite)
+    with stoppable(), threadpool_limits(1):
+        found = _labelled([one for own, label in sources.items() for one in _entries(label, own)])
+        if len(found) < 2:
+            raise InputError("A comparison needs at least two different fits.")
+        check_labels(list(found))
+        result = rank(
+            {label: own for label, own in found.items() if isinstance(own, Fit)},
+            {label: own for label, own in found.items() if isinstance(own, str)},
+        )
+        if out is not None:
+            publish(result, out, running.overwrite, running.report, Progress(running.quiet))
+    return result

@@ -1,0 +1,210 @@
+"""The Comparison object: fits of the same data, ranked, with the verdict."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from irtfish import models
+from irtfish.errors import InputError
+from irtfish.measures.criteria import standard_error
+from irtfish.measures.ranking import aligned, stacking_weights
+from irtfish.responses.wording import counted, listed
+from irtfish.results.fit import Fit
+
+# A model is ruled out when it trails by more than this many errors, and by more than _LEAST_LEAD:
+# the standard error of a very small difference is itself unreliable.
+_ERRORS, _LEAST_LEAD = 2, 4
+_INDICES = ("elpd_loo_se", "elpd_loo_mcse", "p_loo", "n_parameters", "waic", "dic", "aic", "bic")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Several models, fitted to one data set. docs/comparison.md explains the table's columns."""
+
+    table: pd.DataFrame  # best first, and then the models that failed
+    fits: dict[str, Fit]  # by label, in the table's order
+    failures: dict[str, str]  # by label, why there is no fit
+    contenders: tuple[str, ...]  # the best trusted model, and those that the data do not rule out
+    verdict: str
+
+    @property
+    def chosen(self) -> str | None:
+        """The best trusted model, if there is one. `decisive` says whether its lead is clear."""
+        return self.contenders[0] if self.contenders else None
+
+    @property
+    def decisive(self) -> bool:
+        """Whether the chosen model had trusted rivals, and the data rule them all out."""
+        rivals = self.table["trusted"] & (self.table["same_as"] == "")
+        return len(self.contenders) == 1 and bool(rivals.sum() > 1)
+
+    @property
+    def trusted(self) -> bool:
+        """A model that failed, or whose fit is not trusted, might have been the best."""
+        return not self.failures and all(fit.trusted for fit in self.fits.values())
+
+    def standing(self, label: str) -> str:
+        """A word or two on where a model stands, or none if it is simply ruled out."""
+        if label in self.failures:
+            return "failed"
+        if not self.fits[label].trusted:
+            return "not trusted"
+        if label in self.contenders:
+            best = "chosen" if self.decisive else "best guess"
+            return best if label == self.chosen else "not ruled out"
+        twin = self.table.set_index("model")["same_as"][label]
+        return f"same as {twin}" if twin else ""
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {counted(len(self.table), 'model')}. {self.verdict}>"
+
+
+def built_in(fit: Fit) -> models.Model | None:
+    """The fit's model, unless it came from a user's file, which may have any name."""
+    return next((m for m in models.MODELS if m.name == fit.run.options["model"]), None)
+
+
+def _canonical_name(fit: Fit) -> str:
+    model = built_in(fit)
+    if model is None:
+        return str(fit.run.options["model"])
+    if model.ordinal and fit.table.layout.n_categories.max() == 2:
+        return models.default(ordinal=False).name
+    return model.same_likelihood_as or model.name
+
+
+def _one_likelihood(a: Fit, b: Fit) -> bool:
+    def recipe(fit: Fit) -> list[Any]:
+        names = ("link", "gamma", "priors", "slopes", "dif", "anchor")
+        return [_canonical_name(fit), fit.scale.design, *(fit.run.options[n] for n in names)]
+
+    # A user's file, anchor values and person columns can change while their names stay.
+    names_suffice = built_in(a) and not a.run.options["anchor"] and not a.scale.design.terms
+    agree = math.isclose(a.indices.log_lik, b.indices.log_lik, abs_tol=0.1)
+    return recipe(a) == recipe(b) and bool(names_suffice or agree)
+
+
+def _representatives(fits: Mapping[str, Fit]) -> dict[str, str]:
+    """For each label, the trusted fit that speaks for its likelihood, or else itself."""
+    trusted = [label for label, fit in fits.items() if fit.trusted]
+    trusted.sort(key=lambda label: fits[label].model != _canonical_name(fits[label]))
+    found = {label: label for label in fits}
+    for n, label in enumerate(trusted):
+        twins = (found[x] for x in trusted[:n] if _one_likelihood(fits[x], fits[label]))
+        found[label] = next(twins, label)
+    return found
+
+
+def _refuse_different_data(fits: Mapping[str, Fit]) -> None:
+    def described(label: str) -> str:
+        data = fits[label].data
+        size = f"{counted(data.persons, 'person')}, {counted(data.items, 'item')}"
+        return f"{label} ({', '.join(filter(None, [data.source, size]))})"
+
+    first, *others = fits
+    for label in others:
+        if fits[label].data.hash != fits[first].data.hash:
+            raise InputError(
+                f"{described(first)} and {described(label)} were fitted to different data, so "
+                "their criteria cannot be compared. Fit them to the same responses, with the same "
+                "item names and coding, or repeat --model in one `irtfish fit`."
+            )
+
+
+def _ranked(fits: Mapping[str, Fit]) -> pd.DataFrame:
+    """A row for each fit, indexed by label. Differences are from the best trusted model."""
+    speaker = _representatives(fits)
+    distinct = [label for label in fits if speaker[label] == label]
+    distinct.sort(key=lambda label: -np.nan_to_num(fits[label].indices.elpd_loo, nan=-np.inf))
+    own = [fits[label] for label in distinct]
+    elpd, counts = aligned([f.pointwise.elpd for f in own], [f.pointwise.counts for f in own])
+    trusted = np.array([fit.trusted for fit in own])
+    best = int(trusted.argmax())
+    weights = np.zeros(len(own))
+    if trusted.any():
+        weights[trusted] = stacking_weights(elpd[trusted], counts)
+    rows = {}
+    for n, leader in enumerate(distinct):
+        errors = own[n].indices.elpd_loo_mcse, own[best].indices.elpd_loo_mcse
+        difference = own[n].indices.elpd_loo - own[best].indices.elpd_loo
+        paired = standard_error(elpd[n] - elpd[best], counts)
+        for label in [leader, *(x for x in fits if x != leader and speaker[x] == leader)]:
+            rows[label] = {
+                "elpd_loo": fits[label].indices.elpd_loo,
+                "elpd_diff": difference,
+                "elpd_diff_se": paired,
+                "weight": round(weights[n], 6) * (label == leader),
+                "trusted": fits[label].trusted,
+                "elpd_diff_mcse": math.hypot(*errors) * (n != best),
+                "same_as": leader * (label != leader),
+                **{name: getattr(fits[label].indices, name) for name in _INDICES},
+                "problem": " ".join(fits[label].problems),
+            }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _lead(row: Any) -> str:
+    error = f", Monte Carlo error {row.elpd_diff_mcse:.1f}"
+    error *= bool(row.elpd_diff_mcse > row.elpd_diff_se / 4)
+    return f"{-row.elpd_diff:,.1f} in elpd_loo (SE {row.elpd_diff_se:,.1f}{error})"
+
+
+def _choice(candidates: pd.DataFrame, contenders: tuple[str, ...]) -> str:
+    if not contenders:
+        return "No model is chosen, as no fit is trusted."
+    best = contenders[0]
+    if len(candidates) == 1:
+        return f"{best} is the best guess only in that it has no trusted rival."
+    if len(contenders) == 1:
+        return (
+            f"{best} is chosen: it predicts left-out persons better than the next model, "
+            f"{candidates.index[1]}, by {_lead(candidates.iloc[1])}."
+        )
+    return (
+        f"{best} is the best guess, but the data cannot tell it from {listed(contenders[1:])}: it "
+        f"leads {contenders[1]} by only {_lead(candidates.loc[contenders[1]])}."
+    )
+
+
+def _caveats(ranked: pd.DataFrame, failures: Mapping[str, str]) -> list[str]:
+    found = [
+        f"{listed([leader, *twins.index])} have one likelihood, and count as one model."
+        for leader, twins in ranked.groupby("same_as", sort=False)
+        if leader
+    ]
+    doubted = list(ranked.index[~ranked["trusted"]])
+    if len(doubted) < len(ranked):
+        if ranked.index[0] in doubted:
+            found.append(
+                f"{doubted.pop(0)} ranks first, but its computation is not trusted, so it cannot "
+                "be chosen."
+            )
+        if doubted:
+            found.append(f"The computation of {listed(doubted)} is not trusted.")
+    if failures:
+        found.append(f"{listed(failures)} could not be fitted.")
+    return found
+
+
+def rank(fits: Mapping[str, Fit], failures: Mapping[str, str] | None = None) -> Comparison:
+    """Compare one or more fits of the same data, given by label."""
+    _refuse_different_data(fits)
+    failures, ranked = dict(failures or {}), _ranked(fits)
+    candidates = ranked[ranked["trusted"] & (ranked["same_as"] == "")]
+    error = np.hypot(candidates["elpd_diff_se"], candidates["elpd_diff_mcse"])
+    ruled_out = -candidates["elpd_diff"] > np.maximum(_ERRORS * error, _LEAST_LEAD)
+    contenders, beaten = tuple(candidates.index[~ruled_out]), candidates.index[ruled_out]
+    verdict = " ".join([_choice(candidates, contenders), *_caveats(ranked, failures)])
+
+    rows = ranked.to_dict(orient="index")
+    for label, reason in failures.items():
+        rows[label] = {"weight": 0.0, "trusted": False, "same_as": "", "problem": reason}
+    table = pd.DataFrame([{"model": label, **row} for label, row in rows.items()])
+    table.insert(6, "chosen", table["model"].isin(contenders[:1]))
+    table.insert(7, "ruled_out", table["model"].isin(beaten) | table["same_as"].isin(beaten))
+    ordered = {label: fits[label] for label in ranked.index}
+    return Comparison(table, ordered, failures, contenders, verdict)
