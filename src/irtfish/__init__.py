@@ -9,24 +9,33 @@ from typing import TYPE_CHECKING, Any
 from irtfish.errors import InputError, IrtfishError, ToolchainError
 
 if TYPE_CHECKING:
+    from irtfish.api.batch import batch_status, collect_batch, run_batch, submit_batch
     from irtfish.api.compare import compare
     from irtfish.api.fit import fit, load
     from irtfish.api.inspect import inspect
+    from irtfish.api.report import report
     from irtfish.api.score import score
     from irtfish.api.setup import list_models, setup
+    from irtfish.api.simulate import simulate
     from irtfish.results.comparison import Comparison
     from irtfish.results.fit import Fit
 
 _HOMES = {
     "Comparison": "results.comparison",
     "Fit": "results.fit",
+    "batch_status": "api.batch",
+    "collect_batch": "api.batch",
     "compare": "api.compare",
     "fit": "api.fit",
     "inspect": "api.inspect",
     "list_models": "api.setup",
     "load": "api.fit",
+    "run_batch": "api.batch",
+    "report": "api.report",
     "score": "api.score",
     "setup": "api.setup",
+    "simulate": "api.simulate",
+    "submit_batch": "api.batch",
 }
 
 __all__ = [
@@ -35,13 +44,19 @@ __all__ = [
     "InputError",
     "IrtfishError",
     "ToolchainError",
+    "batch_status",
+    "collect_batch",
     "compare",
     "fit",
     "inspect",
     "list_models",
     "load",
+    "run_batch",
+    "report",
     "score",
     "setup",
+    "simulate",
+    "submit_batch",
 ]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from irtfish.cli import compare, fit, inspection, models, score
+from irtfish.cli import batch, compare, fit, inspection, models, report, score, simulate
 
 app = typer.Typer(
     help="Fast Bayesian item response models. Start with: irtfish fit responses.csv",
@@ -36,6 +36,9 @@ def _options(
 app.command()(fit.fit)
 app.command()(inspection.inspect)
 app.command()(compare.compare)
+app.command()(report.report)
 app.command()(score.score)
+app.command()(simulate.simulate)
+app.add_typer(batch.app)
 app.command()(models.models)
 app.command()(models.setup)

@@ -15,9 +15,9 @@ from irtfish.measures.ranking import aligned, stacking_weights
 from irtfish.responses.wording import counted, listed
 from irtfish.results.fit import Fit
 
-# A model is ruled out when it trails by more than this many errors, and by more than _LEAST_LEAD:
+# A model is ruled out when it trails by more than this many errors, and by more than LEAST_LEAD:
 # the standard error of a very small difference is itself unreliable.
-_ERRORS, _LEAST_LEAD = 2, 4
+ERRORS, LEAST_LEAD = 2, 4
 _INDICES = ("elpd_loo_se", "elpd_loo_mcse", "p_loo", "n_parameters", "waic", "dic", "aic", "bic")
 
 
@@ -196,7 +196,7 @@ def rank(fits: Mapping[str, Fit], failures: Mapping[str, str] | None = None) -> 
     failures, ranked = dict(failures or {}), _ranked(fits)
     candidates = ranked[ranked["trusted"] & (ranked["same_as"] == "")]
     error = np.hypot(candidates["elpd_diff_se"], candidates["elpd_diff_mcse"])
-    ruled_out = -candidates["elpd_diff"] > np.maximum(_ERRORS * error, _LEAST_LEAD)
+    ruled_out = -candidates["elpd_diff"] > np.maximum(ERRORS * error, LEAST_LEAD)
     contenders, beaten = tuple(candidates.index[~ruled_out]), candidates.index[ruled_out]
     verdict = " ".join([_choice(candidates, contenders), *_caveats(ranked, failures)])
 

@@ -24,10 +24,30 @@ def check_labels(labels: list[str]) -> None:
         taken.add(label.casefold())
 
 
+def _add_report(result: Result, folder: Path) -> None:
+    """Whatever goes wrong here, the numbers are kept. Even a quiet run says so."""
+    try:
+        from irtfish.results.report.page import page
+
+        (folder / REPORT).write_bytes(page(result))
+    except Exception as error:
+        (folder / REPORT).unlink(missing_ok=True)
+        Progress().notice(
+            f"Could not write {REPORT}: {error!r}. The other results are complete, and "
+            "`irtfish report DIR` tries again."
+        )
+
+
 def _write(result: Result, folder: Path, report: bool) -> None:
     if isinstance(result, Fit):
         write_fit(result, folder)
-        return
+    else:
+        _write_comparison(result, folder, report)
+    if report:
+        _add_report(result, folder)
+
+
+def _write_comparison(result: Comparison, folder: Path, report: bool) -> None:
     for label, fit in result.fits.items():
         (folder / label).mkdir()
         _write(fit, folder / label, report)

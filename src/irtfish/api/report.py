@@ -1,0 +1,84 @@
+"""Build the report of a finished result, and export its figures."""
+
+import os
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from irtfish.errors import InputError
+from irtfish.host import stoppable
+from irtfish.results.comparison import Comparison
+from irtfish.results.fit import Fit
+from irtfish.results.folder import RECORDS, check_new_file, new_file
+from irtfish.results.publish import REPORT, Result, read_result
+from irtfish.results.report import page
+
+Place = str | os.PathLike[str]
+_FORMATS = ("svg", "png")
+
+
+def _parts(result: Result, folder: Path) -> dict[Path, Result]:
+    """The result, and each model of a comparison, with the folder that belongs to it."""
+    fits = result.fits if isinstance(result, Comparison) else {}
+    return {folder: result} | {folder / label: fit for label, fit in fits.items()}
+
+
+def _check_page(out: Place, overwrite: bool) -> None:
+    file = check_new_file(out, overwrite)
+    in_results = any(file.with_name(record).exists() for record in RECORDS)
+    if in_results and file.exists() and file.name != REPORT:
+        raise InputError(f"{out} is in a result folder, and stays as it is. Give another --out.")
+
+
+def _export(result: Result, folder: Path, format: str, overwrite: bool) -> list[Path]:
+    """Every figure is drawn, and every name checked, before the first file is written."""
+    files = {
+        place / name: content
+        for place, own in _parts(result, folder).items()
+        for name, content in page.figures(own, format).items()
+    }
+    for path in files:
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists. Add --overwrite, or give another --figures.")
+    try:
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write the figures to {folder}: {error.strerror}.") from error
+    return list(files)
+
+
+def report(
+    result: Result | Place,
+    out: Place | None = None,
+    figures: Place | None = None,
+    format: str = "svg",
+    overwrite: bool = False,
+) -> list[Path]:
+    """Build the report of a result folder, a Fit or a Comparison. Returns the files written.
+
+    A folder's report.html is built anew, with those of a comparison's models, unless `out` names
+    another file. `figures` names a folder to export each figure to, as "svg" or "png".
+    """
+    if format not in _FORMATS:
+        raise InputError(f"--format must be one of {', '.join(_FORMATS)}, not {format!r}.")
+    pages: dict[Path, Result] = {}
+    if out is not None:
+        _check_page(out, overwrite)
+    with stoppable(), threadpool_limits(1):
+        if not isinstance(result, Fit | Comparison):
+            folder, result = Path(result).expanduser(), read_result(result)
+            pages = {place / REPORT: own for place, own in _parts(result, folder).items()}
+        elif out is None and figures is None:
+            raise InputError("This result has no folder. Give `out`, `figures` or both.")
+        if out is not None:
+            pages = {Path(out).expanduser(): result}
+        exported = []
+        if figures is not None:
+            exported = _export(result, Path(figures).expanduser(), format, overwrite)
+        for path, own in pages.items():
+            content = page.page(own, linked=out is None)
+            with new_file(path, overwrite or out is None) as new:
+                new.write_bytes(content)
+    return [*pages, *exported]
