@@ -10,6 +10,7 @@ from types import FrameType
 
 import psutil
 
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # Where Slurm, PBS, Grid Engine and LSF state a job's cores, if they do not pin it to them.
 _SCHEDULER_VARIABLES = (
     "SLURM_CPUS_PER_TASK",

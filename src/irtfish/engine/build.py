@@ -58,6 +58,12 @@ def _include_folders(model: Model) -> list[Path]:
     return [STAN_FOLDER, model.path.parent]
 
 
+def source_digest(model: Model) -> str:
+    """Changes whenever the model's file or anything that it includes does."""
+    texts = _sources(model.path, _include_folders(model), {}).values()
+    return hashlib.sha256(b"".join(texts)).hexdigest()
+
+
 def _cached_path(model: Model, toolchain: Toolchain, flags: str) -> Path:
     recipe = (toolchain, flags, _MAKE_OPTIONS, platform.machine(), not model.own_file)
     key = hashlib.sha256(repr(recipe).encode())

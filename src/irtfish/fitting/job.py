@@ -13,7 +13,7 @@ from irtfish.fitting.anchors import AnchorFile, read_anchors
 from irtfish.measures.table import Sample
 from irtfish.models import Model
 from irtfish.options import Modelling, Running, as_arguments
-from irtfish.responses.coded import Responses
+from irtfish.responses.coded import Item, Responses
 from irtfish.responses.options import Reading
 from irtfish.responses.read import read_responses
 from irtfish.responses.sources import Source
@@ -79,7 +79,9 @@ def prepare(
     modelling: Modelling,
     running: Running,
     out: str | os.PathLike[str] | None = None,
+    known: Sequence[Item] = (),
 ) -> Job:
+    """Items in `known` keep their codes and stay, even where nobody's responses vary."""
     choices = named_choices(names, modelling)
     everything = ALL in map(str.lower, names)
     anchors = read_anchors(modelling.anchor) if modelling.anchor else None
@@ -100,7 +102,7 @@ def prepare(
         and not everything
         and all(own.model.curves_may_fall and not own.model.own_file for own in choices),
         linked=anchors is not None,
-        known=anchors.items if anchors else (),
+        known=known or (anchors.items if anchors else ()),
         other_options=[*typed, f"--out={os.fspath(out)}"] if out else typed,
     )
     ordinal = any(len(item.codes) > 2 for item in responses.items)

@@ -14,9 +14,10 @@ from irtfish.errors import InputError
 
 FORMAT_VERSION = 1
 # Either marks a folder as irtfish's, and lists the files that irtfish put there.
-RECORDS = ("fit.json", "comparison.json")
-# The report may be added later, and file managers leave the others.
-_UNLISTED = ("report.html", ".DS_Store", "Thumbs.db")
+RECORDS = ("fit.json", "comparison.json", "tables.json")
+TASK_RECORD = "task.json"
+# The report and a batch's record are added later, and file managers leave the others.
+_UNLISTED = ("report.html", TASK_RECORD, ".DS_Store", "Thumbs.db")
 
 
 def _strangers(folder: Path) -> list[Path]:

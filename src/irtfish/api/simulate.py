@@ -1,0 +1,58 @@
+"""Simulate responses, and write the true values beside them."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from irtfish.errors import InputError
+from irtfish.host import stoppable
+from irtfish.options import Modelling, Running, refuse_unknown, take
+from irtfish.progress import Progress
+from irtfish.results.folder import RECORDS, check_new_file, new_file
+from irtfish.results.tables import write_table
+from irtfish.simulation.draw import Simulation, draw
+from irtfish.simulation.options import SIMULATION_MODELLING, SIMULATION_RUNNING, Simulating
+from irtfish.simulation.recipe import recipe_for
+
+
+def output_paths(out: str | os.PathLike[str]) -> dict[str, Path]:
+    """Where each table of a Simulation goes."""
+    path = Path(out)
+    if path.suffix.lower() != ".csv":
+        raise InputError("Simulated data are written as CSV. Give --out a name that ends in .csv.")
+    beside = {name: path.with_stem(f"{path.stem}_{name}") for name in ("parameters", "persons")}
+    return {"responses": path, **beside}
+
+
+def simulate(
+    model: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Simulation:
+    """Draw responses from a model, which is a name or the path of a Stan file.
+
+    `model` may be left out if `values` names a result folder. Files are written only if `out`
+    names one. `options` are those of `irtfish simulate`.
+    """
+    refuse_unknown(options.keys() - {*SIMULATION_MODELLING, *SIMULATION_RUNNING}, Simulating)
+    running, simulating = take(Running, options), take(Simulating, options)
+    named = None if model is None else os.fspath(model)
+    recipe = recipe_for(named, take(Modelling, options), simulating)
+    paths = {} if out is None else output_paths(out)
+    for path in paths.values():
+        file = check_new_file(path, running.overwrite)
+        if any(file.with_name(record).exists() for record in RECORDS):
+            raise InputError(f"{path} is in a result folder. Give another --out.")
+        if recipe.given and file == Path(simulating.values).expanduser().resolve():
+            raise InputError(f"The true values would overwrite {path}. Give another --out.")
+    progress = Progress(running.quiet)
+    # No file takes its place until all three are written.
+    with stoppable(), ExitStack() as stack:
+        new = {k: stack.enter_context(new_file(p, running.overwrite)) for k, p in paths.items()}
+        for path in new.values():
+            path.touch()
+        result = draw(recipe, running.seed, progress)
+        for name, path in new.items():
+            write_table(getattr(result, name), path)
+    return result

@@ -1,0 +1,1 @@
+"""Run many fits from a plan, locally or through Slurm, and collect their results."""

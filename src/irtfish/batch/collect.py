@@ -1,0 +1,153 @@
+"""Gather a plan's results into tidy tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from irtfish.batch import summaries
+from irtfish.batch.plan import Plan
+from irtfish.batch.selection import selection_tables
+from irtfish.batch.state import DONE, UNTRUSTED, result_record
+from irtfish.batch.status import KEYS, state_counts, status_table
+from irtfish.batch.task import Task
+from irtfish.batch.truth import LABELS, RANK_BINS, RANK_DRAWS, errors
+from irtfish.progress import Progress
+from irtfish.results.files import read_record
+from irtfish.results.tables import read_table
+from irtfish.simulation.options import PRIOR, REALISTIC
+
+Tables = dict[str, pd.DataFrame]
+_STACKED = ("parameters", "item_fit", "dif")
+_WHOSE = [*KEYS, "replicate"]
+_BINS = list(range(1, RANK_BINS + 1))
+
+
+def _fit_row(record: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "method": record["method"],
+        **{name: record["data"][name] for name in ("persons", "items", "responses")},
+        **record["indices"],
+        **record["diagnostics"],
+        "seconds": round(sum(record["run"]["seconds"].values()), 3),
+        "version": record["run"]["versions"]["irtfish"],
+    }
+
+
+def _gathered(plan: Plan, status: pd.DataFrame, progress: Progress) -> Tables:
+    """The finished fits' own tables, one under the other."""
+    frames: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for n, (task, state) in enumerate(zip(plan.tasks, status["state"], strict=True)):
+        progress.update(n / len(status))
+        if state not in (DONE, UNTRUSTED):
+            continue
+        folder, truth = task.folder(plan.out), result_record(task, plan.out)["truth"]
+        whose = {"condition": task.condition, "model": task.label, "replicate": task.replicate}
+        record = read_record(folder / "fit.json")
+        rows["fits"].append(whose | _fit_row(record))
+        whose["trusted"] = state == DONE
+        for name in _STACKED:
+            if f"{name}.csv" in record["files"]:
+                frame = read_table(folder / f"{name}.csv")
+                known = {"truth": truth["value"], "rank": truth["rank"]} if truth else {}
+                own = whose | dict(frame.items()) | (known if name == "parameters" else {})
+                frames[name].append(pd.DataFrame(own))
+        if truth:
+            shares = np.array(truth["person_ranks"]) / sum(truth["person_ranks"])
+            bins = dict(zip(_BINS, shares, strict=True))
+            rows["persons"].append(whose | {"parameter": "trait"} | truth["persons"] | bins)
+    tables = {name: pd.concat(own, ignore_index=True) for name, own in frames.items()}
+    return tables | {name: pd.DataFrame(own) for name, own in rows.items()}
+
+
+def _conditions(plan: Plan) -> pd.DataFrame:
+    """A column for each setting, to tabulate or plot the other tables by."""
+    rows = []
+    for name, own in plan.conditions.items():
+        row: dict[str, Any] = {"condition": name, "file": own.data}
+        if (recipe := own.recipe) and own.simulation:
+            row |= {"simulated_from": recipe.model.name, **vars(recipe.simulating)}
+            row |= {name: getattr(recipe.modelling, name) for name in ("link", "gamma", "slopes")}
+            row |= {"persons": recipe.persons, "items": len(recipe.items)}
+            row |= {"categories": recipe.layout.n_categories.max(), "trait_sd": recipe.trait_sd}
+        rows.append(row)
+    return pd.DataFrame(rows).dropna(axis="columns", how="all").convert_dtypes()
+
+
+def _all_and_trusted(frame: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([frame.assign(fits="all"), frame[frame["trusted"]].assign(fits="trusted")])
+
+
+def _has_fixed_items(simulation: dict[str, Any]) -> bool:
+    random = simulation.get("values", REALISTIC) in (REALISTIC, PRIOR)
+    return not random or "values_seed" in simulation
+
+
+def _from_own_prior(task: Task) -> bool:
+    """Only then must the ranks be flat."""
+    own = task.simulation or {}
+    fixed = {"trait_sd", "values_seed"} & own.keys() or "anchor" in task.options
+    return (
+        own.get("values") == PRIOR and own.get("priors") == task.options.get("priors") and not fixed
+    )
+
+
+def _rank_tables(ranked: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    keys = [*KEYS, "parameter", "fits"]
+    shares = _all_and_trusted(ranked).groupby([*keys, "replicate"], sort=False)[_BINS].mean()
+    groups = shares.groupby(keys, sort=False)
+    tests = [(*key, len(own), summaries.uniformity(own.to_numpy())) for key, own in groups]
+    yield "calibration", pd.DataFrame(tests, columns=[*keys, "replicates", "p_uniform"])
+    columns = {"share": groups.mean(), "share_mcse": groups.sem()}
+    stacked = {name: own.rename_axis(columns="bin").stack() for name, own in columns.items()}
+    yield "ranks", pd.DataFrame(stacked).reset_index()
+
+
+def _against_truth(
+    plan: Plan, parameters: pd.DataFrame, persons: pd.DataFrame
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    # An anchored value has no SD, and was not estimated.
+    known = parameters[parameters["truth"].notna() & (parameters["sd"] > 0)]
+    missed = known[[*_WHOSE, "trusted", *LABELS]].join(errors(known, known["truth"]).astype(float))
+    pooled = _all_and_trusted(pd.concat([missed, persons]))
+    yield "recovery", summaries.recovery(pooled, [*KEYS, "parameter", "fits"])
+    fixed = [
+        k for k, c in plan.conditions.items() if c.simulation and _has_fixed_items(c.simulation)
+    ]
+    if len(own := missed.join(known["truth"])[missed["condition"].isin(fixed)]):
+        keys = [*KEYS, *LABELS, "truth", "fits"]
+        yield "recovery_by_item", summaries.recovery(_all_and_trusted(own), keys)
+
+    known = known.dropna(subset="rank")
+    place = known["rank"] * RANK_BINS // (RANK_DRAWS + 1) + 1
+    marks = pd.DataFrame({n: (place == n).astype(float) for n in _BINS})
+    ranked = pd.concat([known[[*_WHOSE, "trusted", "parameter"]].join(marks), persons])
+    calibrating = {(task.condition, task.label) for task in plan.tasks if _from_own_prior(task)}
+    if len(
+        ranked := ranked[pd.MultiIndex.from_frame(ranked[KEYS]).isin(calibrating or [("", "")])]
+    ):
+        yield from _rank_tables(ranked)
+
+
+def collect(plan: Plan, progress: Progress) -> Tables:
+    """Every summary says how many of its replicates are untrusted, failed or still pending."""
+    status = status_table(plan)
+    counts = state_counts(status)
+    found = _gathered(plan, status, progress)
+    fits = status.assign(folder=[str(task.folder(Path())) for task in plan.tasks])
+    if "fits" in found:
+        fits = fits.merge(found.pop("fits"), "left", _WHOSE)
+    tables = {"conditions": _conditions(plan), "counts": counts, "fits": fits}
+    persons = found.pop("persons", None)
+    tables |= found
+    if persons is not None:
+        order = {own: n for n, own in enumerate(counts[KEYS].itertuples(index=False, name=None))}
+        for name, table in _against_truth(plan, found["parameters"], persons):
+            place = [order[own] for own in table[KEYS].itertuples(index=False, name=None)]
+            table = table.iloc[np.argsort(place, kind="stable")].reset_index(drop=True)
+            tables[name] = table if name == "ranks" else table.merge(counts, "left", KEYS)
+    return tables | selection_tables(status, progress)

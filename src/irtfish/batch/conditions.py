@@ -1,0 +1,123 @@
+"""Turn a plan's [[data]] and [[simulate]] entries into conditions."""
+
+import glob
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from itertools import product, takewhile
+from pathlib import Path
+from typing import Any
+
+from irtfish.batch.task import PATH_OPTIONS
+from irtfish.errors import InputError
+from irtfish.models import Model
+from irtfish.options import Modelling, Options, refuse_unknown, take
+from irtfish.simulation.options import PRIOR, REALISTIC, SIMULATION_MODELLING, Simulating
+from irtfish.simulation.recipe import Recipe, recipe_for
+
+MOST_CONDITIONS = 20_000
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    identity: object  # what its seeds derive from; the same wherever the plan is kept
+    data: str | None = None
+    simulation: dict[str, Any] | None = None
+    recipe: Recipe | None = None
+
+
+def changed(*groups: Options) -> dict[str, Any]:
+    """The options that differ from their defaults."""
+    pairs = [(own, getattr(group, own.name)) for group in groups for own in fields(group)]  # type: ignore[arg-type]
+    return {own.name: value for own, value in pairs if value != own.default}
+
+
+def model_argument(model: Model) -> str:
+    return str(model.own_file or model.name)
+
+
+def _is_path(name: str, value: object) -> bool:
+    if not isinstance(value, str):
+        return False
+    if name == "model":
+        return value.endswith(".stan")
+    return name in PATH_OPTIONS and not (name == "values" and value in (REALISTIC, PRIOR))
+
+
+def located(settings: Mapping[str, Any], base: Path) -> dict[str, Any]:
+    """With underscores in the names, and each path taken from the plan's folder."""
+    return {
+        name.replace("-", "_"): str(base / os.path.expanduser(value))  # noqa: PTH111  Path.expanduser raises where there is no home
+        if _is_path(name, value)
+        else value
+        for name, value in settings.items()
+    }
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _stem(path: str) -> str:
+    return str(Path(path.removesuffix(".gz")).with_suffix(""))
+
+
+def _matches(pattern: str, base: Path) -> Iterator[tuple[str, str]]:
+    """Each file's name and path. The name is the part of the path that the pattern leaves open."""
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111
+    if (base / pattern).is_file():
+        yield _stem(Path(pattern).name), pattern
+        return
+    fixed = list(takewhile(lambda part: not re.search(r"[*?[]", part), Path(pattern).parts))
+    found = sorted(glob.glob(pattern, root_dir=base, recursive=True))  # noqa: PTH207
+    files = [path for path in found if (base / path).is_file()]
+    if not files:
+        raise InputError(f"There is no file {pattern!r}, counting from {base}.")
+    for path in files:
+        yield _stem(os.path.relpath(path, Path(*fixed))), path
+
+
+def data_conditions(settings: dict[str, Any], prefix: str, base: Path) -> list[Condition]:
+    patterns = as_list(settings.pop("file", []))
+    for name in settings:
+        raise InputError(f"There is no setting {name!r}. Options of `fit` go in `options`.")
+    if not patterns or not all(isinstance(own, str) and own for own in patterns):
+        raise InputError('It needs a file, such as file = "responses.csv" or "data/*.csv".')
+    return [
+        Condition(prefix + name, name, str(base / path))
+        for pattern in patterns
+        for name, path in _matches(pattern, base)
+    ]
+
+
+def _simulated(settings: dict[str, Any], prefix: str) -> Condition:
+    model = settings.pop("model", None)
+    if not isinstance(model, str | None):
+        raise InputError(f"model must be a name or a .stan file, not {model!r}.")
+    refuse_unknown(settings.keys() - set(SIMULATION_MODELLING), Simulating)
+    simulating = take(Simulating, settings)
+    recipe = recipe_for(model, take(Modelling, settings), simulating)
+    others = changed(recipe.modelling, simulating)
+    words = {name: Path(own).stem if _is_path(name, own) else own for name, own in others.items()}
+    # Every setting is in the name, so that no condition is renamed when others are added.
+    name = "-".join(
+        [recipe.model.name, *(k if v is True else f"{k}={v}" for k, v in words.items())]
+    )
+    simulation = {"model": model_argument(recipe.model), **others}
+    return Condition(prefix + name, [recipe.model.name, words], None, simulation, recipe)
+
+
+def simulated_conditions(settings: dict[str, Any], prefix: str, base: Path) -> list[Condition]:
+    """One for each combination of the settings that are lists."""
+    levels = {name: as_list(own) for name, own in settings.items()}
+    for name in [name for name, own in levels.items() if not own]:
+        raise InputError(f"The list of {name} is empty.")
+    if (number := math.prod(map(len, levels.values()))) > MOST_CONDITIONS:
+        raise InputError(f"It makes {number:,} conditions, and the limit is {MOST_CONDITIONS:,}.")
+    return [
+        _simulated(located(dict(zip(levels, own, strict=True)), base), prefix)
+        for own in product(*levels.values())
+    ]

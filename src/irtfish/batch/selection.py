@@ -1,0 +1,71 @@
+"""Which model each replicate's data choose."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from irtfish.batch.state import FAILED, PENDING
+from irtfish.batch.summaries import rates
+from irtfish.errors import InputError
+from irtfish.progress import Progress
+from irtfish.results.comparison import Comparison, rank
+from irtfish.results.files import read_fit
+
+NONE = "(none)"
+_LOWEST_WINS = ("waic", "dic", "aic", "bic")
+_CRITERIA = ("loo", "loo_decisive", "loo_not_ruled_out", *_LOWEST_WINS)
+
+
+def _selected(comparison: Comparison) -> Iterator[tuple[str, ...]]:
+    """The models that each of _CRITERIA selects. A fit that is not trusted is never among them."""
+    yield comparison.contenders[:1]
+    yield comparison.contenders if comparison.decisive else ()
+    yield comparison.contenders
+    table = comparison.table
+    rivals = table[table["trusted"] & (table["same_as"] == "")]
+    for name in _LOWEST_WINS:
+        yield tuple(rivals.dropna(subset=name).sort_values(name)["model"][:1])
+
+
+def _compared(rows: pd.DataFrame) -> Comparison | None:
+    fitted = rows[rows["state"] != FAILED]
+    fits = {own["model"]: read_fit(own["folder"], light=True) for _, own in fitted.iterrows()}
+    failures = {own["model"]: own["reason"] for _, own in rows.drop(fitted.index).iterrows()}
+    return rank(fits, failures) if fits else None
+
+
+def selection_tables(status: pd.DataFrame, progress: Progress) -> dict[str, pd.DataFrame]:
+    """A replicate counts once none of its fits is pending, even if all of them failed."""
+    tables, events, unlike = [], [], set()
+    groups = status.groupby(["condition", "replicate"], sort=False)
+    for n, ((condition, replicate), rows) in enumerate(groups):
+        progress.update(n / len(groups))
+        if len(rows) < 2 or (rows["state"] == PENDING).any():
+            continue
+        try:
+            comparison = _compared(rows)
+        except InputError as error:
+            if condition not in unlike:
+                progress.notice(f"The models of {condition} are not compared. {error}")
+            unlike.add(condition)
+            continue
+        picks = list(_selected(comparison)) if comparison else [()] * len(_CRITERIA)
+        incomplete = not (comparison and comparison.trusted)
+        events += [
+            (condition, criterion, model, model in (own or [NONE]), incomplete)
+            for criterion, own in zip(_CRITERIA, picks, strict=True)
+            for model in [*rows["model"], NONE]
+        ]
+        if comparison:
+            table = comparison.table.assign(chosen=comparison.table["model"] == comparison.chosen)
+            table.insert(0, "condition", str(condition))
+            table.insert(2, "replicate", int(str(replicate)))
+            tables.append(table)
+    keys = ["condition", "criterion", "model"]
+    frame = pd.DataFrame(events, columns=[*keys, "selected", "incomplete"])
+    frame = frame[~frame["condition"].isin(unlike)]
+    found = {"comparison": pd.concat(tables, ignore_index=True)} if tables else {}
+    if len(frame):
+        incomplete_counts = frame.groupby(keys, sort=False)["incomplete"].sum().reset_index()
+        found["selection"] = rates(frame, keys).merge(incomplete_counts, on=keys)
+    return found

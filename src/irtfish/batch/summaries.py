@@ -1,0 +1,58 @@
+"""A simulation study's measures, with their Monte Carlo errors.
+
+The items and persons of one replicate share a fit, so their errors are not independent. Each
+measure is therefore averaged within a replicate first, and its error comes from the replicates.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from irtfish.arrays import Floats
+
+ERRORS = ["error", "squared_error", "covered", "width"]
+_DEGREES = 4
+_FEWEST_FOR_TEST = 20
+
+
+def recovery(errors: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Bias, RMSE, coverage and interval width, from rows with `keys`, `replicate` and ERRORS."""
+    each = errors.groupby([*keys, "replicate"], sort=False)[ERRORS].mean()
+    groups = each.groupby(keys, sort=False)
+    mean, mcse = groups.mean(), groups.sem()
+    rmse = mean["squared_error"] ** 0.5
+    return pd.DataFrame(
+        {
+            "replicates": groups.size(),
+            "bias": mean["error"],
+            "bias_mcse": mcse["error"],
+            "rmse": rmse,
+            "rmse_mcse": mcse["squared_error"] / (2 * rmse),  # by the delta method
+            "coverage": mean["covered"],
+            "coverage_mcse": mcse["covered"],
+            "width": mean["width"],
+            "width_mcse": mcse["width"],
+        }
+    ).reset_index()
+
+
+def uniformity(shares: Floats) -> float:
+    """The p-value for flat ranks, from each replicate's share in each bin (replicates, bins).
+
+    Polynomials over the bins, up to the fourth degree, pick up a shift, a wrong spread, skew and
+    wrong tails. Their means are 0 if the ranks are flat, and the replicates give their covariance.
+    """
+    if len(shares) < _FEWEST_FOR_TEST:
+        return float("nan")
+    powers = np.vander(np.linspace(-1, 1, shares.shape[1]), _DEGREES + 1)[:, :-1]
+    scores = shares @ (powers - powers.mean(axis=0))
+    total = scores.sum(axis=0)
+    return float(chdtrc(_DEGREES, total @ np.linalg.pinv(scores.T @ scores) @ total))
+
+
+def rates(events: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """How often `selected` holds, from a row for each replicate."""
+    groups = events.groupby(keys, sort=False)["selected"]
+    rate, n = groups.mean(), groups.size()
+    mcse = (rate * (1 - rate) / n) ** 0.5
+    return pd.DataFrame({"replicates": n, "rate": rate, "rate_mcse": mcse}).reset_index()

@@ -1,0 +1,1 @@
+"""Draw responses from any model, through its own Stan file."""

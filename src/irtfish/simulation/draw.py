@@ -1,0 +1,125 @@
+"""Draw item values, traits and responses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from irtfish.arrays import Floats, Ints
+from irtfish.design import Design
+from irtfish.engine import contract
+from irtfish.engine.build import executables
+from irtfish.engine.draws import Draws
+from irtfish.engine.items import ItemModel
+from irtfish.engine.program import Program
+from irtfish.engine.sampled import Sampled
+from irtfish.engine.workers import workers
+from irtfish.fitting.estimates import variables
+from irtfish.measures.convergence import Precision
+from irtfish.measures.replicates import draw_categories, draw_responses, exceedance
+from irtfish.measures.table import Table
+from irtfish.progress import Progress
+from irtfish.simulation.options import PRIOR
+from irtfish.simulation.recipe import ID, Recipe
+from irtfish.simulation.values import prior_draws, realistic_values
+
+_POINTS = 201
+_MOST_ERROR = 1e-5  # in an interpolated probability
+TableAt = Callable[[Floats], Table]
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """Responses and the truth behind them, labelled and scaled as a fit's results are."""
+
+    model: str
+    responses: pd.DataFrame  # id, then a column for each item, with codes from 0
+    parameters: pd.DataFrame  # parameter, item, category, value
+    persons: pd.DataFrame  # id, trait
+
+
+def respond(table_at: TableAt, trait: Floats, rng: np.random.Generator) -> Ints:
+    """(persons, items) The categories, counted from 0.
+
+    Where a curve is too steep to interpolate, each half of the range gets a table of its own.
+    """
+    distinct, place = np.unique(trait, return_inverse=True)
+    if len(distinct) <= _POINTS:
+        table = table_at(np.append(distinct, distinct[-1] + 1))  # Stan wants two or more.
+        above = exceedance(table.log_prob[0, 0], table.layout)
+        return np.column_stack(
+            [draw_categories(own[:, place], rng) for own in above.swapaxes(0, 1)]
+        )
+    table = table_at(np.linspace(distinct[0], distinct[-1], _POINTS))
+    # A cubic through four points is off by at most a 24th of the fourth difference.
+    error = np.abs(np.diff(exceedance(table.log_prob[0, 0], table.layout), 4)).max() / 24
+    if error < _MOST_ERROR:
+        return draw_responses(table, trait, rng)
+    low = trait <= (distinct[0] + distinct[-1]) / 2
+    responses = np.empty((len(trait), table.layout.n_items), dtype=np.int16)
+    for half in (low, ~low):
+        responses[half] = respond(table_at, trait[half], rng)
+    return responses
+
+
+def _item_values(recipe: Recipe, items: ItemModel) -> tuple[Draws, TableAt]:
+    """One draw of the reported parameters, and the way to its table."""
+    if recipe.given:
+        given = recipe.given.values
+        items.table_given(given, np.arange(2.0))  # Refuses values that do not suit the model.
+        values = items.table_at(0.5, np.arange(2.0))[1].reported()
+        for name in values.columns.keys() & given.keys():
+            values[name][0] = given[name]
+        return values, partial(items.table_given, given)
+    if recipe.simulating.values == PRIOR:
+        values = prior_draws(items).take([-1])
+    else:
+        values = realistic_values(items, items.program.rng)
+    return values.reported(), partial(items.table, values, precise=True)
+
+
+def _labelled(values: Draws, items: ItemModel, recipe: Recipe) -> pd.DataFrame:
+    """With the rows that parameters.csv has, from the code that makes them there."""
+    unknown = Precision(*np.full((len(fields(Precision)), len(values.names)), np.nan))
+    one = Sampled("given", values, np.zeros(1), 1, unknown)
+    rows = [
+        (variable.name, *label, value)
+        for variable in variables(one, items, recipe.items, Design()).values()
+        for label, value in zip(variable.labels, variable.draws[0], strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["parameter", "item", "category", "value"])
+
+
+def draw(recipe: Recipe, seed: int, progress: Progress) -> Simulation:
+    executable = executables([recipe.model], 1, progress)[0]
+    own_seed = recipe.simulating.values_seed
+    rng = np.random.default_rng([seed, 1])  # Another stream than that of the item values.
+    with (
+        progress.stage("simulating", "Simulating"),
+        threadpool_limits(1),
+        workers(1, progress) as pool,
+    ):
+        program = Program(executable, pool, seed if own_seed is None else own_seed)
+        items = ItemModel.plain(program, recipe.model, recipe.modelling, recipe.layout)
+        if recipe.model.own_file:
+            contract.probe(items)
+        values, table_at = _item_values(recipe, items)
+        if recipe.trait_sd is not None:
+            values["trait_sd"][:] = recipe.trait_sd
+        trait = rng.normal(0, items.population(values).trait_sd[0, 0], recipe.persons)
+        responses = respond(table_at, trait, rng)
+
+    ids, rate = np.arange(1, recipe.persons + 1), recipe.simulating.missing_rate
+    columns = {
+        item.name: pd.arrays.IntegerArray(own.astype(np.int8), rng.random(len(own)) < rate)
+        for item, own in zip(recipe.items, responses.T, strict=True)
+    }
+    return Simulation(
+        recipe.model.name,
+        pd.DataFrame({ID: ids, **columns}),
+        _labelled(values, items, recipe),
+        pd.DataFrame({ID: ids, "trait": np.exp(trait) if recipe.model.ratio_scale else trait}),
+    )

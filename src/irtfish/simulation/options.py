@@ -1,0 +1,33 @@
+"""The options of a simulation. Imports nothing heavy."""
+
+from dataclasses import dataclass
+
+from irtfish.options import Options, option
+
+REALISTIC, PRIOR = "realistic", "prior"
+# Those of Modelling and of Running that bear on a simulation.
+SIMULATION_MODELLING = ("link", "gamma", "priors", "slopes")
+SIMULATION_RUNNING = ("seed", "overwrite", "quiet")
+
+
+@dataclass(frozen=True)
+class Simulating(Options):
+    """What is simulated, apart from the model and its options."""
+
+    persons: int | None = option(None, "Number of persons.", "N", least=1)
+    items: int | None = option(None, "Number of items.", "I", least=1)
+    categories: int | None = option(
+        None, "Categories of each item. By default 2, or 5 for an ordinal model.", "K", least=2
+    )
+    values: str = option(
+        REALISTIC,
+        "Item values: realistic (random), prior (random), a CSV file or a result folder.",
+        "SOURCE",
+    )
+    values_seed: int | None = option(
+        None, "A seed of their own for random item values, to hold them fixed.", "N", least=0
+    )
+    trait_sd: float | None = option(
+        None, "The trait's SD. By default, the one that comes with --values, or 1.", "SD", least=0
+    )
+    missing_rate: float = option(0.0, "The chance that a response is missing.", "P", least=0)

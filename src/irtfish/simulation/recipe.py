@@ -1,0 +1,117 @@
+"""Check all that a simulation needs, before anything is compiled."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from irtfish import models
+from irtfish.errors import InputError
+from irtfish.fitting.job import ALL, named_choices
+from irtfish.models import Model
+from irtfish.options import Modelling
+from irtfish.patterns import Layout
+from irtfish.responses import limits
+from irtfish.responses.coded import Item
+from irtfish.simulation.given import Given, read_given
+from irtfish.simulation.options import PRIOR, REALISTIC, Simulating
+
+ID = "id"
+MOST_CELLS = 200_000_000
+MOST_TRAIT_SD = 50
+_ORDINAL_CATEGORIES = 5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: Model
+    modelling: Modelling
+    simulating: Simulating
+    persons: int
+    items: tuple[Item, ...]  # coded from 0
+    trait_sd: float | None  # None if it is drawn from the prior
+    given: Given | None
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(np.array([len(item.codes) for item in self.items]))
+
+
+def _refuse_above(limit: int, number: float | None, what: str) -> None:
+    if number is not None and not number <= limit:
+        raise InputError(f"{what} is {number:,}, and the limit is {limit:,}.")
+
+
+def _sizes(model: Model, simulating: Simulating, given: Given | None) -> dict[str, int]:
+    """Each item's name and number of categories."""
+    if given:
+        sizes = {item.name: len(item.codes) for item in given.items}
+        if ID in sizes:
+            raise InputError(
+                f"In {simulating.values}, rename the item {ID!r}: persons need that name."
+            )
+        if simulating.items not in (None, len(sizes)):
+            raise InputError(f"{simulating.values} gives {len(sizes)} items. Drop --items.")
+        if simulating.categories and set(sizes.values()) != {simulating.categories}:
+            raise InputError(f"{simulating.values} settles the categories. Drop --categories.")
+        _refuse_above(limits.CATEGORIES, max(sizes.values()), "The number of categories")
+        return sizes
+    if simulating.items is None:
+        raise InputError("Give the number of --items, or a file or folder of --values.")
+    categories = simulating.categories or (_ORDINAL_CATEGORIES if "n_steps" in model.code else 2)
+    if categories > 2 and not model.ordinal:
+        others = ", ".join(own.name for own in models.suitable(ordinal=True))
+        raise InputError(
+            f"{model.name} is for binary items. Drop --categories, or choose from {others}."
+        )
+    return {f"i{n + 1}": categories for n in range(simulating.items)}
+
+
+def _trait_sd(modelling: Modelling, simulating: Simulating, given: Given | None) -> float | None:
+    if simulating.values == PRIOR and not modelling.slopes:
+        if modelling.priors != Modelling.priors:
+            raise InputError(
+                "Nearly every trait_sd from the paper's prior rounds to 0, so nothing can be "
+                "learnt from such draws. Drop --priors, or add --slopes."
+            )
+        return simulating.trait_sd
+    if simulating.trait_sd is not None:
+        return simulating.trait_sd
+    return given.trait_sd() if given else 1.0
+
+
+def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -> Recipe:
+    _refuse_above(limits.PERSONS, simulating.persons, "--persons")
+    _refuse_above(limits.ITEMS, simulating.items, "--items")
+    _refuse_above(limits.CATEGORIES, simulating.categories, "--categories")
+    if simulating.missing_rate >= 1:
+        raise InputError("--missing-rate must be below 1: write 0.2 for 20%.")
+    given = None
+    if simulating.values not in (REALISTIC, PRIOR):
+        if not Path(simulating.values).expanduser().exists():
+            raise InputError(
+                f"--values takes {REALISTIC}, {PRIOR}, a CSV file or a result folder, and there "
+                f"is no {simulating.values!r}."
+            )
+        given = read_given(simulating.values)
+        if given.file.model and name is None:
+            name, modelling = given.file.model, given.file.completing(modelling)
+    if name is None or name.lower() == ALL:
+        raise InputError("Name one --model to simulate from. `irtfish models` lists them.")
+    choice = named_choices([name], modelling)[0]
+    model, modelling = choice.model, choice.modelling
+    if given:
+        given = given.for_model(model, modelling)
+    sizes = _sizes(model, simulating, given)
+    persons = simulating.persons or (given and given.persons)
+    if not persons:
+        raise InputError("Give the number of --persons.")
+    _refuse_above(MOST_CELLS, persons * len(sizes), "Persons × items")
+    trait_sd = _trait_sd(modelling, simulating, given)
+    if modelling.slopes and trait_sd != 1:
+        raise InputError("With --slopes, the trait's SD is 1 by definition. Give --trait-sd=1.")
+    _refuse_above(MOST_TRAIT_SD, trait_sd, "The trait's SD")
+    items = tuple(Item(item, tuple(map(str, range(n)))) for item, n in sizes.items())
+    if simulating.values != PRIOR:
+        modelling = replace(modelling, priors="default")
+    return Recipe(model, modelling, simulating, persons, items, trait_sd, given)

@@ -1,0 +1,76 @@
+"""Random item values: from the model's prior, or such as real tests have."""
+
+import numpy as np
+
+from irtfish.arrays import Bools, Floats, Ints
+from irtfish.engine.draws import Draws
+from irtfish.engine.items import ItemModel
+from irtfish.engine.program import StanFailure
+from irtfish.errors import InputError
+from irtfish.measures.table import Table
+
+# Without responses a gradient is nearly free, so the chain can be long and careful.
+_PRIOR_CHAIN = {"iter_warmup": 300, "iter_sampling": 200, "thin": 10, "adapt_delta": 0.95}
+_LOCATIONS = ("easiness", "difficulty", "threshold")
+_POINTS = np.linspace(-2.5, 2.5, 21)
+_MOST_ROUNDS = 30
+
+
+def prior_draws(items: ItemModel) -> Draws:
+    """Draws of every parameter, from the model's own program run on no responses."""
+    data = items.program.data_file(items.stan_data(np.array([0.0, 1.0])))
+    return items.program.chains(data, [_PRIOR_CHAIN])[0].draws.parameters()
+
+
+def _candidates(name: str, item: Ints, stepped: bool, rng: np.random.Generator) -> Floats:
+    """One variable's values on the additive scale. `item` (values,) says whose each one is."""
+    if name == "slope":
+        return rng.normal(0.1, 0.25, len(item))
+    if not stepped:
+        return rng.uniform(-2, 2, len(item))
+    steps = np.bincount(item)[item]
+    place = np.arange(len(item)) - np.searchsorted(item, item) + 0.5
+    # Each step keeps to its own stretch of the range, so the steps are in order.
+    within = 4 * (place + rng.uniform(-0.3, 0.3, len(item))) / steps - 2
+    return np.asarray(within + rng.uniform(-1, 1, item[-1] + 1)[item])
+
+
+def _usable(table: Table) -> Bools:
+    """(items,) Whether the curve rises, and the mean score is neither near 0 nor near the top."""
+    share = table.expected_scores()[0, 0] / (table.layout.n_categories[:, None] - 1)
+    mean = np.average(share, axis=1, weights=np.exp(-(table.points**2) / 2))
+    return np.asarray((np.diff(share) > -1e-9).all(axis=1) & (np.abs(mean - 0.5) < 0.4))
+
+
+def realistic_values(items: ItemModel, rng: np.random.Generator) -> Draws:
+    """One draw. Locations and slopes are like real ones; any other parameter is from its prior.
+
+    An item that no test would use is drawn again, as judged by the model's own table.
+    """
+    prior, layout, model = prior_draws(items), items.layout, items.model
+    step_item = layout.item[layout.category > 0]
+    owner = {
+        name: step_item if extent == "step" else np.arange(layout.n_items)
+        for name in (*_LOCATIONS, "slope")
+        if name in prior.columns and (extent := model.extent(name))
+    }
+    values = {name: np.zeros(len(item)) for name, item in owner.items()}
+    usable = np.zeros(layout.n_items, dtype=bool)
+    for _ in range(_MOST_ROUNDS):
+        for name, item in owner.items():
+            new = _candidates(name, item, model.extent(name) == "step", rng)
+            positive = (prior[name] > 0).all()
+            values[name] = np.where(usable[item], values[name], np.exp(new) if positive else new)
+        lists = {name: own.tolist() for name, own in values.items()}
+        start = prior.as_start(-1) | dict(model.to_sampled(lists, layout.n_categories.tolist()))
+        try:
+            table, chosen = items.table_at(start, _POINTS)
+        except StanFailure as error:
+            raise InputError(
+                f"{model.name} does not accept the usual item values. {error}\nGive --values a "
+                "file of your own, or `prior`."
+            ) from error
+        usable = _usable(table)
+        if usable.all():
+            break
+    return chosen
