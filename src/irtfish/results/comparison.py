@@ -18,7 +18,7 @@ from irtfish.results.fit import Fit
 # A model is ruled out when it trails by more than this many errors, and by more than LEAST_LEAD:
 # the standard error of a very small difference is itself unreliable.
 ERRORS, LEAST_LEAD = 2, 4
-_INDICES = ("elpd_loo_se", "elpd_loo_mcse", "p_loo", "n_parameters", "waic", "dic", "aic", "bic")
+_INDICES = ("elpd_loo_se", "p_loo", "loo_high_pareto_k", "waic", "dic", "aic", "bic")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,6 +185,8 @@ def _caveats(ranked: pd.DataFrame, failures: Mapping[str, str]) -> list[str]:
             )
         if doubted:
             found.append(f"The computation of {listed(doubted)} is not trusted.")
+    if shaky := list(ranked.index[ranked["trusted"] & (ranked["loo_high_pareto_k"] > 0)]):
+        found.append(f"Some persons' leave-one-out terms are unreliable under {listed(shaky)}.")
     if failures:
         found.append(f"{listed(failures)} could not be fitted.")
     return found

@@ -65,9 +65,9 @@ def dependence(checks: Checks) -> Chart:
     limit = max(np.ceil(10 * np.abs(q3).max(initial=0)) / 10, 0.3)
 
     numbers = [(n, text) for n, text in Axis.linear(1, len(names), 10, whole=True).ticks]
-    rows = [(n + 1.0, f"{shortened(name, 13)}  {n + 1}") for n, name in enumerate(names)]
+    rows = [(n + 1.0, f"{shortened(name, 13)} ({n + 1})") for n, name in enumerate(names)]
     rows = rows if len(names) <= _MOST_NAMED_CELLS else numbers
-    left = 10 + 4.8 * max(len(text) for _, text in rows)
+    left = 8 + 4.7 * max(len(text) for _, text in rows)
     size, end = min(WIDTH - left - 44, 240), side * per_cell + 0.5
     chart = Chart("dependence", "Dependence between items (Q3)", WIDTH, size + 34)
     panel = Panel(chart, Axis(0.5, end, numbers), Axis(end, 0.5, rows), left, 27, size, size)

@@ -20,6 +20,7 @@ class Cell:
     text: str
     aside: str = ""  # in smaller type
     marked: bool = False
+    remark: str = ""  # on a line of its own under the row
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ _ESTIMATE = ("Mean", "SD", "2.5%", "97.5%")
 def item_fit(checks: Checks) -> Grid:
     rows = (
         [
-            Cell(row["item"], row["reason"], row["flagged"]),
+            Cell(row["item"], marked=row["flagged"], remark=row["reason"]),
             *(_against(row, name) for name in ("infit", "outfit", "item_rest")),
             _against(row, "rest_chi2", 1),
             Cell(number(row["p_value"], 3), marked=row["flagged"]),
@@ -148,17 +149,17 @@ def estimates(fit: Fit, of_items: bool) -> Grid:
 def threshold_order(frame: pd.DataFrame) -> Grid:
     """Of the items with two or more thresholds."""
     later = frame.dropna(subset="p_above_previous").sort_values("p_above_previous", kind="stable")
-    weakest = later.drop_duplicates("item").sort_index()
+    weakest = later[later["p_ordered"] < 0.995].drop_duplicates("item").sort_index()
     rows = (
         [
             row["item"],
-            row["category"] if row["p_ordered"] < 0.95 else "",
+            row["category"],
             Cell(number(row["p_ordered"]), marked=row["p_ordered"] < 0.05),
         ]
-        for row in _records(weakest[weakest["p_ordered"] < 0.995])
+        for row in _records(weakest)
     )
     headings = "Item", "Threshold most in doubt", "P(ordered)"
-    return _grid("thresholds.csv", headings, 2, rows, int((weakest["p_ordered"] < 0.995).sum()))
+    return _grid("thresholds.csv", headings, 2, rows, len(weakest))
 
 
 def shifts(file: str, frame: pd.DataFrame, column: str) -> Grid:
