@@ -1,9 +1,11 @@
 """Progress and notices, on standard error, and the time that each stage takes."""
 
+import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from irtfish.text import printable
@@ -19,6 +21,7 @@ class Progress:
         self._quiet = quiet
         self._label = f"{label}: " if label else ""
         self._terminal = sys.stderr is not None and sys.stderr.isatty()
+        self._terminal &= os.getenv("TERM") != "dumb"
         self._doing = ""
         self._began = self._logged = time.monotonic()
 
@@ -44,18 +47,24 @@ class Progress:
     def notice(self, text: str) -> None:
         """Say something that stays on the screen."""
         self._erase()
-        self._write(text + "\n")
+        stamp = "" if self._terminal else f"{datetime.now():%Y-%m-%d %H:%M:%S} "
+        lines = printable(self._label + text).split("\n")
+        self._write("".join(f"{stamp}{line}\n" for line in lines))
 
     def _show(self, text: str) -> None:
-        self._erase()
         self._logged = time.monotonic()
-        self._write(text if self._terminal else text + "\n")
+        if self._terminal:
+            self._erase()
+            line = printable(self._label + text).replace("\n", " ")
+            self._write(line[: shutil.get_terminal_size().columns - 1])  # A wrapped one would stay.
+        else:
+            self.notice(text)
 
     def _erase(self) -> None:
-        if self._terminal and not self._quiet:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        if self._terminal:
+            self._write("\r\x1b[K")
 
     def _write(self, text: str) -> None:
-        if not self._quiet:
-            stamp = "" if self._terminal else f"{datetime.now():%Y-%m-%d %H:%M:%S} "
-            print(stamp + printable(self._label + text), end="", file=sys.stderr, flush=True)
+        if not self._quiet and sys.stderr is not None:
+            with suppress(OSError):  # A full or closed log must not cost the fit.
+                print(text, end="", file=sys.stderr, flush=True)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from irtfish.errors import InputError
-from irtfish.host import stoppable
+from irtfish.host import stoppable, uninterrupted
 from irtfish.options import Modelling, Running, refuse_unknown, take
 from irtfish.progress import Progress
-from irtfish.results.folder import RECORDS, check_new_file, new_file
+from irtfish.results.folder import RECORDS, check_file_writable, check_new_file, new_file
 from irtfish.results.tables import write_table
 from irtfish.simulation.draw import Simulation, draw
 from irtfish.simulation.options import SIMULATION_MODELLING, SIMULATION_RUNNING, Simulating
@@ -46,13 +46,14 @@ def simulate(
             raise InputError(f"{path} is in a result folder. Give another --out.")
         if recipe.given and file == Path(simulating.values).expanduser().resolve():
             raise InputError(f"The true values would overwrite {path}. Give another --out.")
-    progress = Progress(running.quiet)
-    # No file takes its place until all three are written.
-    with stoppable(), ExitStack() as stack:
-        new = {k: stack.enter_context(new_file(p, running.overwrite)) for k, p in paths.items()}
-        for path in new.values():
-            path.touch()
-        result = draw(recipe, running.seed, progress)
-        for name, path in new.items():
-            write_table(getattr(result, name), path)
+        check_file_writable(path, running.overwrite)
+    with stoppable():
+        result = draw(recipe, running.seed, Progress(running.quiet))
+        # No file takes its place until all three are written, and then they all do.
+        with ExitStack() as stack:
+            for name, path in paths.items():
+                new = stack.enter_context(new_file(path, running.overwrite))
+                write_table(getattr(result, name), new)
+            with uninterrupted():
+                stack.close()
     return result

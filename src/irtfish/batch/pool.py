@@ -9,13 +9,13 @@ import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from irtfish.batch.state import record_failure, state_of
 from irtfish.batch.task import Fingerprints, Task
-from irtfish.host import THREAD_VARIABLES
+from irtfish.host import THREAD_VARIABLES, uninterrupted
 from irtfish.progress import Progress
 from irtfish.responses.wording import counted
 
@@ -62,6 +62,7 @@ class _Worker:
         with suppress(BrokenPipeError):
             self._orders.close()
 
+    @uninterrupted()
     def close(self) -> None:
         if self.closed:
             return
@@ -74,6 +75,20 @@ class _Worker:
         self.answers.close()
         self._scratch.cleanup()
         self.closed = True
+
+
+@contextmanager
+def _team() -> Iterator[list[_Worker]]:
+    """A list for the workers, which all stop together when the block ends."""
+    started: list[_Worker] = []
+    try:
+        yield started
+    finally:
+        with uninterrupted():
+            for worker in started:
+                worker.dismiss()
+            for worker in started:
+                worker.close()
 
 
 def run_tasks(tasks: Sequence[Task], out: Path, cores: int, progress: Progress) -> None:
@@ -90,13 +105,14 @@ def run_tasks(tasks: Sequence[Task], out: Path, cores: int, progress: Progress) 
         return min(int(task.options.get("cores", share)), cores)
 
     idle: list[_Worker] = []
-    with ExitStack() as stack, selectors.DefaultSelector() as busy:
+    with _team() as started, selectors.DefaultSelector() as busy:
         while ended < total:
             while waiting and cores_for(waiting[0]) <= free:
                 task = waiting.popleft()
                 if not idle:
-                    idle.append(_Worker())
-                    stack.callback(idle[0].close)
+                    with uninterrupted():
+                        idle.append(_Worker())
+                        started.append(idle[0])
                 worker = idle.pop()
                 worker.order(task, out, prints.of(task), cores_for(task))
                 busy.register(worker.answers, selectors.EVENT_READ, (worker, task))

@@ -7,12 +7,13 @@ import os
 import sys
 
 from irtfish.errors import InputError, IrtfishError
+from irtfish.host import THREAD_VARIABLES, stoppable
 from irtfish.text import printable
 
 
 def main() -> None:
     # BLAS would start a thread for each of the machine's cores, whatever the scheduler granted.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    for variable in THREAD_VARIABLES:
         os.environ[variable] = "1"
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -21,7 +22,8 @@ def main() -> None:
     from irtfish.cli.app import app
 
     try:
-        app(prog_name="irtfish")
+        with stoppable():  # Already while importing, as cmdstanpy makes a temporary folder then.
+            app(prog_name="irtfish")
     except (IrtfishError, OSError, MemoryError) as error:
         message = "Out of memory." if isinstance(error, MemoryError) else str(error)
         print(f"Error: {printable(message)}", file=sys.stderr)

@@ -18,7 +18,7 @@ from irtfish.engine.toolchain import (
     find_toolchain,
     suits_make,
 )
-from irtfish.engine.workers import workers
+from irtfish.engine.workers import Workers, workers
 from irtfish.errors import InputError, ToolchainError
 from irtfish.models import STAN_FOLDER, Model
 from irtfish.progress import Progress
@@ -93,14 +93,16 @@ def executables(
         ):
             pool.run(
                 [
-                    partial(_compile, model, toolchain, choices[0], pool.new_folder(), path)
+                    partial(_compile, model, toolchain, choices[0], pool, path)
                     for path, model in missing.items()
                 ]
             )
     return paths
 
 
-def _compile(model: Model, toolchain: Toolchain, flags: str, folder: Path, target: Path) -> None:
+def _compile(model: Model, toolchain: Toolchain, flags: str, pool: Workers, target: Path) -> None:
+    folder = pool.new_folder()
+
     def run(*command: str) -> str | None:
         """What the command printed, if it failed."""
         try:
@@ -119,7 +121,7 @@ def _compile(model: Model, toolchain: Toolchain, flags: str, folder: Path, targe
             ) from error
         return done.stderr.strip() or f"exit code {done.returncode}" if done.returncode else None
 
-    with cache_lock(target.name):
+    with cache_lock(target.name, pool.stopping):
         if target.exists():
             return
         built = folder / "model"

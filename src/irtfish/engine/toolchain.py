@@ -5,12 +5,13 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from irtfish.errors import ToolchainError
@@ -47,12 +48,23 @@ def suits_make(path: Path) -> bool:
 
 
 @contextmanager
-def cache_lock(name: str) -> Iterator[None]:
-    """Be the only process that adds `name` to the cache. The lock dies with its holder."""
+def cache_lock(name: str, stopping: Event | None = None) -> Iterator[None]:
+    """Be the only process that adds `name` to the cache. The lock dies with its holder.
+
+    No signal reaches a worker thread, so `stopping` ends its wait.
+    """
     try:
         (cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
-        with FileLock(cache_folder() / "locks" / name, mode=0o666):
+        lock = FileLock(cache_folder() / "locks" / name, mode=0o666)
+        while not lock.is_locked:
+            if stopping and stopping.is_set():
+                raise CancelledError
+            with suppress(Timeout):
+                lock.acquire(timeout=0.25, poll_interval=0.25)
+        try:
             yield
+        finally:
+            lock.release()
     except OSError as error:
         raise ToolchainError(
             f"Cannot add {name} to the cache in {cache_folder()}: {error}. Run `irtfish setup` "

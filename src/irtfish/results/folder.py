@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from irtfish.errors import InputError
+from irtfish.host import stop_if_asked, uninterrupted
 
 FORMAT_VERSION = 1
 # Either marks a folder as irtfish's, and lists the files that irtfish put there.
@@ -18,6 +21,8 @@ RECORDS = ("fit.json", "comparison.json", "tables.json")
 TASK_RECORD = "task.json"
 # The report and a batch's record are added later, and file managers leave the others.
 _UNLISTED = ("report.html", TASK_RECORD, ".DS_Store", "Thumbs.db")
+# How long a live run may keep the files that it writes, and those that it has moved aside.
+_SECONDS_IN_USE = {"new": 86_400, "old": 60}
 
 
 def _strangers(folder: Path) -> list[Path]:
@@ -58,20 +63,37 @@ def _beside(target: Path, role: str) -> Path:
 
 
 def _remove(path: Path) -> None:
-    with suppress(OSError):
+    with uninterrupted(), suppress(OSError):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _abandoned(path: Path, host: str, pid: int, seconds: float) -> bool:
+    """Another node's processes cannot be seen, so their files are judged by age."""
+    if host == socket.gethostname():
+        return pid == os.getpid() or not psutil.pid_exists(pid)  # A container reuses its numbers.
+    return time.time() - path.lstat().st_ctime > seconds
 
 
 def _tidy_after_killed_runs(target: Path) -> None:
     """Drop their unfinished files, and put back a result that one had moved aside."""
-    for name in os.listdir(target.parent):  # noqa: PTH208  only the names are wanted
-        for role in ("new", "old"):
-            own, _, pid = name.rpartition(".")
-            mine = own == _beside(target, role).name.rpartition(".")[0]
-            if mine and pid.isdecimal() and not psutil.pid_exists(int(pid)):
-                if role == "old" and not target.exists():
-                    target.with_name(name).rename(target)
-                _remove(target.with_name(name))
+    pattern = re.compile(rf"\.{re.escape(target.name)}\.(new|old)\.(.+)\.(\d{{1,9}})")
+    for found in filter(None, map(pattern.fullmatch, os.listdir(target.parent))):  # noqa: PTH208  only the names are wanted
+        role, path = found[1], target.with_name(found[0])
+        with suppress(FileNotFoundError):  # Another run is tidying too.
+            if _abandoned(path, found[2], int(found[3]), _SECONDS_IN_USE[role]):
+                if role == "old":
+                    _remove(_beside(target, "new"))
+                    path = path.rename(_beside(target, "new") if target.exists() else target)
+                if path != target:
+                    _remove(path)
+
+
+def _flush(staging: Path) -> None:
+    """A node that loses power must not leave empty files where earlier results were."""
+    for path in [staging, *staging.rglob("*")]:
+        if path.is_file():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
 
 
 @contextmanager
@@ -109,6 +131,11 @@ def check_writable(path: str | os.PathLike[str], overwrite: bool) -> None:
         (staging / "probe").write_bytes(bytes(4096))
 
 
+def check_file_writable(path: str | os.PathLike[str], overwrite: bool) -> None:
+    with _writing(check_new_file(path, overwrite)) as staging:
+        staging.write_bytes(bytes(4096))
+
+
 @contextmanager
 def new_folder(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
     """An empty folder that takes the place of `path` if the block ends well."""
@@ -117,15 +144,20 @@ def new_folder(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
         staging.mkdir()
         yield staging
         _refuse_to_replace(folder, overwrite)
+        if folder.exists():
+            _flush(staging)
+        stop_if_asked()
         aside = _beside(folder, "old")
-        try:
-            if folder.exists():
-                folder.rename(aside)
-            staging.rename(folder)
-        finally:
-            if aside.exists() and not folder.exists():
-                aside.rename(folder)
-            _remove(aside)
+        with uninterrupted():
+            try:
+                if folder.exists():
+                    folder.rename(aside)
+                staging.rename(folder)
+            finally:
+                # It is never deleted under the name that says it is whole and may be put back.
+                if aside.exists():
+                    _remove(staging)
+                    aside.rename(staging if folder.exists() else folder)
 
 
 def check_new_file(path: str | os.PathLike[str], overwrite: bool) -> Path:
@@ -143,4 +175,7 @@ def new_file(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
     file = check_new_file(path, overwrite)
     with _writing(file) as staging:
         yield staging
+        if file.exists():
+            _flush(staging)
+        stop_if_asked()
         staging.replace(check_new_file(path, overwrite))
