@@ -1,0 +1,28 @@
+import shutil
+
+import pytest
+
+from irtfish.engine.toolchain import find_toolchain
+from irtfish.progress import Progress
+
+from helpers import DATA, quick
+
+
+@pytest.fixture(scope="session")
+def _result(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("earlier") / "out"
+    quick(DATA / "lsat7.csv", out=folder, method="importance", seed=99)
+    return folder
+
+
+@pytest.fixture
+def earlier(_result, tmp_path):
+    """A result folder that a run is about to replace."""
+    return shutil.copytree(_result, tmp_path / "results" / "out")
+
+
+@pytest.fixture
+def empty_cache(tmp_path):
+    """The variables for a cache with no models, and the CmdStan that is installed already."""
+    cmdstan = find_toolchain(Progress(quiet=True)).cmdstan
+    return {"IRTFISH_CACHE": str(tmp_path / "cache"), "CMDSTAN": str(cmdstan)}

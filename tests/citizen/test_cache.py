@@ -1,0 +1,31 @@
+import sys
+from contextlib import ExitStack
+
+from helpers import DATA
+from processes import started
+
+
+def test_sixteen_fits_on_an_empty_cache_compile_once(empty_cache, tmp_path):
+    def announce_make():
+        def hook(event, arguments):
+            if event == "subprocess.Popen" and arguments[0] == "make":
+                print("ran make")
+
+        sys.addaudithook(hook)
+
+    fit = ("fit", DATA / "lsat7.csv", "--method=importance", "--no-checks", "--no-report")
+    folders = [tmp_path / str(n) for n in range(16)]
+    with ExitStack() as stack:
+        runs = [
+            stack.enter_context(
+                started(
+                    *fit, "--out", own / "out", folder=own, env=empty_cache, before=announce_make
+                )
+            )
+            for own in folders
+        ]
+        assert [run.end() for run in runs] == [0] * 16, runs[0].log
+    assert sum(run.log.count("ran make") for run in runs) == 1
+    assert sum("Compiling" in run.log for run in runs) > 1
+    assert len(list((tmp_path / "cache" / "models").iterdir())) == 1
+    assert len({(own / "out" / "parameters.csv").read_bytes() for own in folders}) == 1
