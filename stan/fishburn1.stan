@@ -22,7 +22,7 @@ transformed data {
 parameters {
   #include include/population.stan
   vector<lower=0>[n_slopes] slope;
-  vector<multiplier=inverse_slope(slope, each_item)>[n_items] easiness;
+  vector<multiplier=location_units(slope, each_item)>[n_items] easiness;
 }
 model {
   slope ~ lognormal(0, 1);

@@ -18,7 +18,7 @@ transformed data {
 parameters {
   #include include/population.stan
   vector<lower=0>[n_slopes] slope;
-  vector<multiplier=inverse_slope(slope, each_item)>[n_items] raw_middle;
+  vector<multiplier=location_units(slope, each_item)>[n_items] raw_middle;
   vector<lower=0>[n_steps - n_items] raw_gap;
 }
 transformed parameters {

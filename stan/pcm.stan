@@ -23,7 +23,7 @@ transformed data {
 parameters {
   #include include/population.stan
   vector<lower=0>[n_slopes] slope;
-  vector<multiplier=inverse_slope(slope, step_item)>[n_steps] threshold;
+  vector<multiplier=location_units(slope, step_item)>[n_steps] threshold;
 }
 model {
   slope ~ lognormal(0, 1);

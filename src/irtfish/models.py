@@ -29,8 +29,8 @@ def _first_and_gaps(values: Values, n_categories: Sequence[int]) -> Values:
     """Ordered thresholds as grm.stan samples them, taking each item's first as its middle one."""
     ends = pairwise([0, *accumulate(n - 1 for n in n_categories)])
     items = [values["threshold"][start:end] for start, end in ends]
-    slopes = values.get("slope", [1.0] * len(items))
-    gaps = [a * (y - x) for a, own in zip(slopes, items, strict=True) for x, y in pairwise(own)]
+    units = [(1 + 3 / a**2) ** 0.5 for a in values.get("slope", [])] or [1.0] * len(items)
+    gaps = [(y - x) / u for u, own in zip(units, items, strict=True) for x, y in pairwise(own)]
     if min(gaps, default=1) <= 0:
         raise InputError("In the graded model, each item's thresholds must increase.")
     return {**values, "raw_middle": [own[0] for own in items], "raw_gap": gaps}

@@ -18,15 +18,21 @@ real sloped(real x, vector slope, int i) {
 }
 
 /**
- * 1 / slope, for each of the listed items. As a location's multiplier it makes the sampler move
- * slope * location, which the data fix well even when the slope is close to 0.
+ * The unit in which the sampler moves item i's locations. A location divided by it is about the
+ * normal score of a response proportion, which the data fix well however flat or steep the item
+ * is: slope * trait has variance slope^2, and the logistic distribution about 3.
  */
-vector inverse_slope(vector slope, array[] int item) {
-  vector[size(item)] inverse;
+real location_unit(vector slope, int i) {
+  return size(slope) > 0 ? sqrt(1 + 3 / square(slope[i])) : 1;
+}
+
+/** location_unit for each of the listed items, as a multiplier in a declaration. */
+vector location_units(vector slope, array[] int item) {
+  vector[size(item)] unit;
   for (n in 1:size(item)) {
-    inverse[n] = inv(sloped(1.0, slope, item[n]));
+    unit[n] = location_unit(slope, item[n]);
   }
-  return inverse;
+  return unit;
 }
 
 /** Fishburn's gamma function. kind is 1 for softplus, 2 for exp and 3 for the identity. */

@@ -68,13 +68,18 @@ real block_log_lik(array[] int block, matrix effect, matrix shared, array[] int 
   return first_node - categorical_logit_glm_lpmf(1 | x[1:block[2], block[3]:block[4]], alpha, beta);
 }
 
-/** Each node's log weight, plus the effects of the features that all patterns of a form share. */
-matrix shared_effects(matrix effect, vector z, array[] int form_feature, array[] int form_start) {
+/**
+ * Each node's log weight, plus the effects of the features that all patterns of a form share.
+ * Covariates move the weights, which must then be the normal density itself. Otherwise they are
+ * made to sum to one, which stays right however small the SD gets.
+ */
+matrix shared_effects(matrix effect, vector z, int n_covariates, array[] int form_feature,
+                      array[] int form_start) {
   vector[size(z)] log_weight;
   for (q in 1:size(z)) {
     log_weight[q] = -0.5 * square(z[q]);
   }
-  real log_total = log_sum_exp(log_weight);
+  real log_total = n_covariates > 0 ? log(sqrt(2 * pi()) / (z[2] - z[1])) : log_sum_exp(log_weight);
   matrix[size(form_start) - 1, size(z)] shared;
   for (f in 1:rows(shared)) {
     vector[form_start[f + 1] - form_start[f]] terms;
@@ -101,13 +106,15 @@ real marginal_log_lik(matrix log_prob, vector node, vector centre, vector spread
   for (g in 1:size(spread)) {
     matrix[rows(log_prob) + rows(anchor_log_prob), n_nodes] own
       = group_table(log_prob, anchor_log_prob, cols(log_prob) > n_nodes ? g : 1, sufficient);
+    // A density that is narrower than the grid could sum to far more than one.
+    real sigma = n_covariates > 0 ? fmax(spread[g], 0.7 * (node[2] - node[1])) : spread[g];
     vector[n_nodes] z;
     vector[n_covariates] shift;
     for (q in 1:n_nodes) {
-      z[q] = (node[q] - centre[g]) / spread[g];
+      z[q] = (node[q] - centre[g]) / sigma;
     }
     for (c in 1:n_covariates) {
-      shift[c] = coefficient[c] / spread[g];
+      shift[c] = coefficient[c] / sigma;
     }
     // The constant that feature_effects leaves out: half of each person's squared shift.
     for (c in 1:n_covariates) {
@@ -129,7 +136,7 @@ real marginal_log_lik(matrix log_prob, vector node, vector centre, vector spread
     matrix[n_covariates + (sufficient ? 1 : size(step_row)) + size(lowest_row), n_nodes] effect
       = feature_effects(own, node, z, shift, sufficient, lowest_row, step_row, step_lowest_row);
     matrix[size(form_start) - 1, n_nodes] shared
-      = shared_effects(effect, z, form_feature, form_start);
+      = shared_effects(effect, z, n_covariates, form_feature, form_start);
     for (b in (block_start[g] + 1):block_start[g + 1]) {
       total += block[b, 1] * block_log_lik(block[b], effect, shared, feature, x, x_total);
     }

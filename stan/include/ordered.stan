@@ -27,8 +27,8 @@ vector log_F_differences(vector x, int link) {
 }
 
 /**
- * Ordered thresholds, built outwards from each item's middle one by positive gaps, which are in
- * units of 1 / slope. The data fix the middle one best, so the posterior stays close to normal.
+ * Ordered thresholds, built outwards from each item's middle one by positive gaps, counted in
+ * location units. The data fix the middle one best, so the posterior stays close to normal.
  */
 vector ordered_thresholds_jacobian(vector middle, vector gap, vector slope,
                                    array[] int n_categories, array[] int middle_step) {
@@ -36,7 +36,7 @@ vector ordered_thresholds_jacobian(vector middle, vector gap, vector slope,
   int before = 0;
   for (i in 1:size(middle)) {
     int k = n_categories[i] - 1;
-    real unit = inv(sloped(1.0, slope, i));
+    real unit = location_unit(slope, i);
     threshold[before + middle_step[i]] = middle[i];
     for (s in (before + middle_step[i] + 1):(before + k)) {
       threshold[s] = threshold[s - 1] + unit * gap[s - i];

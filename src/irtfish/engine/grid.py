@@ -45,7 +45,7 @@ def rough_grid(items: ItemModel) -> Grid:
     """Enough to find a mode's neighbourhood, before anything is known of the trait."""
     if items.anchors:
         return Grid(np.linspace(-15, 15, 121), scaled=False)
-    return Grid(np.linspace(-5, 5, 61 if items.model.curves_may_fall else 31), scaled=True)
+    return Grid(np.linspace(-5, 5, 51 if items.model.curves_may_fall else 31), scaled=True)
 
 
 def _reach(population: Table, sample: Sample, n_sd: float) -> tuple[float, float]:

@@ -1,10 +1,11 @@
 """Find the highest mode on a grid that is good enough there, and the normal approximation to it."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from irtfish.arrays import Floats
+from irtfish.arrays import Floats, Ints
 from irtfish.engine.draws import Draws
 from irtfish.engine.grid import TOLERANCE
 from irtfish.engine.items import ItemModel
@@ -12,10 +13,12 @@ from irtfish.engine.program import Mode, StanFailure, Start
 from irtfish.engine.target import Target
 from irtfish.measures.table import Sample
 
-_PILOT = 2000
+_PILOT = 1200
 # A mode this far below the best, in log density, may still turn out to hold real mass.
 _PILOT_GAP, _RIVAL_GAP = 60, 20
-_MOST_CANDIDATES = 4
+_MOST_CANDIDATES = 6
+# Starts with one item far out: how many items are always tried, the most, and the value.
+_FIRST_KICKS, _MOST_KICKS, _KICK = 5, 60, 4.0
 _RIVAL_SHARE = 0.005
 # The Hessian takes two gradients for each parameter, and its square in memory.
 MOST_FOR_HESSIAN = 1500
@@ -43,16 +46,6 @@ class Rival:
     share: float  # of the two modes' mass
 
 
-def _starts(items: ItemModel) -> list[Start]:
-    """Where curves can fall, modes differ above all in trait_sd, so the starts spread over it."""
-    starts: list[Start] = [0.1]
-    if items.model.curves_may_fall:
-        n_sd = items.n_groups - (items.modelling.slopes and not items.anchors)
-        starts += [{"trait_sd": [sd] * n_sd} for sd in (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)]
-        starts += [1.0, 2.0, 3.0, 4.0]
-    return starts
-
-
 def _distinct(modes: list[Mode], gap: float) -> list[int]:
     """Of modes sorted best first, those within `gap` of the best that repeat no better one."""
     kept: list[int] = []
@@ -62,6 +55,42 @@ def _distinct(modes: list[Mode], gap: float) -> list[int]:
         if not repeats and mode.log_density > modes[0].log_density - gap:
             kept.append(n)
     return kept or [0]
+
+
+def _search(rough: Target) -> list[Mode]:
+    """Where L-BFGS ends from many starts, best first.
+
+    Where an item's one parameter also sets its slope, there can be a mode for each item that might
+    be the steep one, with a small trait_sd. Random starts seldom reach these, so some starts put
+    one item far out. If any ends at another mode, every item gets its turn.
+    """
+    items, ends = rough.items, list[Mode]()
+
+    def run(starts: list[Start]) -> None:
+        with suppress(StanFailure) if ends else nullcontext():
+            ends.extend(items.program.modes(rough.data, starts, rough.n_persons))
+        ends.sort(key=lambda mode: -mode.log_density)
+
+    run([0.1])
+    if not items.model.curves_may_fall:
+        return ends
+    best = ends[0].values.as_start()
+    sd = np.ones_like(best.get("trait_sd", ()))
+    run([*({"trait_sd": size * sd} for size in (0.1, 0.4, 2.0)), 3.0])
+    name = next((n for n in best if n != "slope" and items.model.extent(n) == "item"), None)
+    if name is None:
+        return ends
+
+    def kicked(start: dict[str, Floats], which: Ints) -> list[Start]:
+        return [start | {name: np.where(np.arange(len(order)) == i, _KICK, start[name])} for i in which]
+
+    order = np.argsort(-best[name], kind="stable")
+    calm = best | {name: np.zeros(len(order)), "trait_sd": 0.15 * sd}
+    run(kicked(calm, order[:_FIRST_KICKS]))
+    if len(_distinct(ends, np.inf)) > 1:
+        run(kicked(calm, order[_FIRST_KICKS:_MOST_KICKS]))
+        run(kicked(ends[0].values.as_start(), order[:_MOST_KICKS]))
+    return ends
 
 
 def climb(target: Target, start: Mode) -> Peak:
@@ -88,7 +117,7 @@ def peaks(items: ItemModel, whole: Sample, kernel: Sample) -> list[Peak]:
     else:
         pilot = whole.thinned(_PILOT)
         rough = Target.rough(items, pilot, pilot if kernel is whole else pilot.by_score()[0])
-    ends = items.program.modes(rough.data, _starts(items), rough.n_persons)
+    ends = _search(rough)
     found = []
     for n in _distinct(ends, _PILOT_GAP)[:_MOST_CANDIDATES]:
         try:

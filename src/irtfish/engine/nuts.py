@@ -15,6 +15,8 @@ from irtfish.options import Running
 _FIRST_DRAWS, _MOST_DRAWS = 3000, 40_000  # over all chains
 # CmdStan factorises a dense metric at every iteration.
 _MOST_FOR_DENSE = 400
+# A healthy posterior needs depth 3 to 5. The limit bounds the time that a sick one can take.
+_MOST_TREE_DEPTH = 8
 # Each level of care: the acceptance rate aimed at, and the length of the warm-up.
 _CARE = ((0.8, 60), (0.95, 150), (0.99, 600))
 
@@ -27,6 +29,7 @@ def _settings(
     settings: dict[str, Any] = {
         "inits": peak.mode.values.as_start(),
         "adapt_delta": acceptance,
+        "max_treedepth": _MOST_TREE_DEPTH,
         "iter_warmup": max(warm_up, 200),
         "metric": "dense_e" if dense and approximation else "diag_e",
     }
@@ -49,12 +52,13 @@ def _continuing(chain: Chain) -> dict[str, Any]:
         "inits": chain.draws.as_start(-1),
         "step_size": chain.step_size,
         "inv_metric": chain.inv_metric,
+        "max_treedepth": _MOST_TREE_DEPTH,
         "adapt_engaged": False,
         "iter_warmup": 0,
     }
 
 
-def _judged(peak: Peak, chains: list[Draws]) -> Sampled:
+def _judged(peak: Peak, chains: list[Draws], care: int) -> Sampled:
     draws = centred(Draws.joined(chains), peak.target.items)
     reported = draws.reported().values
     return Sampled(
@@ -64,17 +68,18 @@ def _judged(peak: Peak, chains: list[Draws]) -> Sampled:
         len(chains),
         of_chains(reported.reshape(len(chains), -1, reported.shape[1])),
         divergences=int(draws["divergent__"].sum()),
+        care=care,
     )
 
 
 def sample(
-    peak: Peak, approximation: Approximation | None, running: Running, n_parameters: int
+    peak: Peak, approximation: Approximation | None, running: Running, n_parameters: int, least_care: int
 ) -> Sampled:
     program, data = peak.target.program, peak.target.data
     progress = program.workers.progress
     first = running.draws or max(-(-_FIRST_DRAWS // running.chains), 200)
     most = running.draws or max(_MOST_DRAWS // running.chains, first)
-    for care in range(len(_CARE)):
+    for care in range(least_care, len(_CARE)):
         last_chance = care == len(_CARE) - 1
         settings = [
             _settings(peak, approximation, care, n, n_parameters) for n in range(running.chains)
@@ -87,7 +92,7 @@ def sample(
                 new = program.chains(data, [own | {"iter_sampling": more} for own in settings])
                 parts = [[old] for old in chains] or [[] for _ in new]
                 chains = [Draws.joined([*a, b.draws]) for a, b in zip(parts, new, strict=True)]
-                result = _judged(peak, chains)
+                result = _judged(peak, chains, care)
             done = len(chains[0])
             # Aim a little past the target, as the next estimate of the ESS is noisy too.
             needed = 1.25 * done * LEAST_ESS / max(result.precision.min_ess, 1)

@@ -21,7 +21,7 @@ from irtfish.patterns import Patterns
 
 # Target.cost() above which NUTS takes longer than the rest of a fit.
 _SLOW_GRADIENT = 80
-_TABLE_CELLS = 1_500_000
+_TABLE_CELLS = 1_000_000
 _MOST_RUNS = 3
 
 
@@ -57,7 +57,7 @@ def _prepared(peak: Peak, approximation: Approximation | None) -> Peak:
 
 
 def _sample(
-    peak: Peak, approximation: Approximation | None, running: Running, n_parameters: int
+    peak: Peak, approximation: Approximation | None, running: Running, n_parameters: int, care: int
 ) -> Sampled:
     if running.method != "nuts":
         cause = "The posterior has no usable normal approximation"
@@ -70,7 +70,7 @@ def _sample(
                 return result
             cause = f"Importance sampling was not trusted (Pareto k {result.pareto_k:.2f})"
         peak.target.program.workers.progress.notice(f"{cause}, so NUTS takes over.")
-    return nuts.sample(peak, approximation, running, n_parameters)
+    return nuts.sample(peak, approximation, running, n_parameters, care)
 
 
 def _missed(rival: Rival, sampled: Sampled) -> bool:
@@ -78,6 +78,13 @@ def _missed(rival: Rival, sampled: Sampled) -> bool:
     low, high = np.quantile(sampled.draws.reported().values, [0.01, 0.99], axis=0)
     values = rival.values.reported().values[0]
     return sampled.method != "nuts" or bool(((values < low) | (values > high)).any())
+
+
+def _table_size(items: ItemModel, sample: Sample, n_points: int) -> int:
+    """How many draws to tabulate. The fewer the persons, the more each one's LOO term varies."""
+    cells = items.n_versions * items.layout.n_rows * n_points
+    most = 1000 if sample.patterns.n_persons < 150 else 400
+    return int(np.clip(_TABLE_CELLS // cells, 100 if cells > 50_000 else 200, most))
 
 
 def _table_draws(sampled: Sampled, n: int, rng: np.random.Generator) -> Draws:
@@ -109,8 +116,11 @@ def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
             running = replace(running, method="nuts")
         peak = _prepared(peak, approximation)
 
+    care = 0
     for run in range(_MOST_RUNS):
-        sampled = _sample(peak, approximation, running, n_parameters)
+        sampled = _sample(peak, approximation, running, n_parameters, care)
+        if sampled.method == "nuts":  # A second run need not learn this again.
+            care, running = sampled.care, replace(running, method="nuts")
         with progress.stage("grid", "Checking the grid at posterior draws"):
             audited = telling_draws(sampled.draws, 12)
             error = peak.target.grid_error(audited)
@@ -126,8 +136,7 @@ def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
         grid, mode = peak.target.grid, peak.mode.values
         typical = sampled.draws.take(slice(None, None, max(len(sampled.draws) // 200, 1)))
         points = grids.output_points(items, kernel, typical, mode, grid)
-        cells = items.n_versions * items.layout.n_rows * len(points)
-        n_table = int(np.clip(_TABLE_CELLS // cells, 100 if cells > 50_000 else 200, 1000))
+        n_table = _table_size(items, sample, len(points))
         table = items.table(_table_draws(sampled, n_table, items.program.rng), points)
         centre = centred_like(mode, sampled.draws, items)
         curves = items.table(centre, grids.curve_points(points), precise=True)

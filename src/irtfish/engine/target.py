@@ -91,9 +91,9 @@ class Target:
 
 
 def telling_draws(draws: Draws, n_typical: int) -> Draws:
-    """Some typical draws, and those where the trait is most and least spread out or shifted."""
-    columns = np.hstack([draws[name] for name in ("trait_sd", "trait_mean", "group_mean")])
-    spread = [draws[name].max(axis=1) for name in ("slope",) if draws[name].size]
-    columns = np.column_stack([columns[:, :4], *spread])
-    typical = np.linspace(0, len(draws) - 1, n_typical).astype(int)
-    return draws.take(np.unique(np.r_[typical, columns.argmin(axis=0), columns.argmax(axis=0)]))
+    """Some typical draws, and those in the outer 1% of what makes a grid too coarse or narrow."""
+    population = np.hstack([draws[name][:, :2] for name in ("trait_sd", "trait_mean", "group_mean")])
+    steepest = draws["slope"].max(axis=1, initial=0)
+    order = np.argsort(np.column_stack([population, steepest]), axis=0, kind="stable")
+    outer = order[[len(draws) // 100, -1 - len(draws) // 100]]
+    return draws.take(np.union1d(np.linspace(0, len(draws) - 1, n_typical).astype(int), outer))
