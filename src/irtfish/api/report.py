@@ -1,11 +1,14 @@
 """Build the report of a finished result, and export its figures."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from jinja2 import UndefinedError
 from threadpoolctl import threadpool_limits
 
-from irtfish.errors import InputError
+from irtfish.errors import InputError, IrtfishError
 from irtfish.host import stoppable
 from irtfish.results.comparison import Comparison
 from irtfish.results.fit import Fit
@@ -28,6 +31,20 @@ def _check_page(out: Place, overwrite: bool) -> None:
     in_results = any(file.with_name(record).exists() for record in RECORDS)
     if in_results and file.exists() and file.name != REPORT:
         raise InputError(f"{out} is in a result folder, and stays as it is. Give another --out.")
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    """A table that was edited, say in a spreadsheet, is read well enough and fails only here."""
+    try:
+        yield
+    except IrtfishError:
+        raise
+    except (LookupError, ValueError, TypeError, AttributeError, UndefinedError) as error:
+        raise InputError(
+            f"Cannot draw these results: {error!r}. If any of their files was edited, restore it "
+            "or fit again."
+        ) from error
 
 
 def _export(result: Result, folder: Path, format: str, overwrite: bool) -> list[Path]:
@@ -66,7 +83,7 @@ def report(
     pages: dict[Path, Result] = {}
     if out is not None:
         _check_page(out, overwrite)
-    with stoppable(), threadpool_limits(1):
+    with stoppable(), threadpool_limits(1), _naming_damage():
         if not isinstance(result, Fit | Comparison):
             folder, result = Path(result).expanduser(), read_result(result)
             pages = {place / REPORT: own for place, own in _parts(result, folder).items()}

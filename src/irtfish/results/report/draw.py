@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +55,7 @@ def _rendered(chart: Chart, format: str, transparent: bool) -> bytes:
     return file.getvalue()
 
 
-def inline_svg(chart: Chart) -> str:
+def _bare_svg(chart: Chart) -> str:
     """For a page, which sets the fonts and in which many charts must not share their IDs."""
     svg = _rendered(chart, "svg", transparent=True).decode()
     svg = svg[svg.index("<svg") :]
@@ -67,6 +68,18 @@ def inline_svg(chart: Chart) -> str:
     return re.sub(r"\s*<[^>]*>", trimmed, svg).strip()
 
 
+@lru_cache(maxsize=64)
+def _lettering(width: float, height: float, labels: tuple[Label, ...]) -> str:
+    """Text is most of the work, and one item's chart has the same as the next."""
+    return _bare_svg(Chart("", "", width, height, marks=list(labels))).partition(">")[2]
+
+
+def inline_svg(chart: Chart) -> str:
+    labels = tuple(mark for mark in chart.marks if isinstance(mark, Label))
+    shapes = replace(chart, marks=[mark for mark in chart.marks if not isinstance(mark, Label)])
+    return _bare_svg(shapes).removesuffix("</svg>") + _lettering(chart.width, chart.height, labels)
+
+
 def _with_heading(chart: Chart) -> Chart:
     """A figure on its own carries the title and the key that a page puts beside it."""
     marks, y, most = list(chart.marks), chart.height + 2, int(chart.width / 5.6)
@@ -74,8 +87,10 @@ def _with_heading(chart: Chart) -> Chart:
         marks.append(Stroke(np.array([[7, y + 3], [15, y + 3]]), colour, 2.5, 1))
         marks.append(Label(21, y, shortened(name, most)))
         y += 11
-    marks.append(Label(6, y + 2, shortened(chart.title, most), colour=INK, size=9))
-    return replace(chart, marks=marks, height=y + 16)
+    if not any(isinstance(own, Label) and own.text == chart.title for own in chart.marks):
+        marks.append(Label(6, y + 2, shortened(chart.title, most), colour=INK, size=9))
+        y += 16
+    return replace(chart, marks=marks, height=y)
 
 
 def figure_file(chart: Chart, format: str) -> bytes:

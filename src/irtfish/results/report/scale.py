@@ -27,6 +27,7 @@ from irtfish.results.report.chart import (
 
 MOST_NAMED_ROWS = 60
 _CURVE_POINTS = 28
+_MOST_CELLS = 10_000_000  # of the table, for the Wright map
 
 
 @dataclass(frozen=True)
@@ -137,10 +138,16 @@ def item_curves(fit: Fit, span: Span, items: Ints, flagged: set[str]) -> list[Ch
 
 
 def halfway_points(table: Table) -> Floats:
-    """(rows,) Where P(this category or a higher one) first rises through a half, or NaN."""
-    layout, probability = table.layout, np.exp(table.log_prob[0, 0].astype(float))
-    before = np.cumsum(probability, axis=0) - probability
-    excess = 0.5 - (before - before[layout.first_row[layout.item]])
+    """(rows,) Where the odds of this category or a higher one first rise through 1, or NaN.
+
+    The log odds are averaged over draws, in the first version of the items.
+    """
+    layout, excess = table.layout, np.zeros(table.log_prob.shape[2:])
+    for log_prob in table.log_prob[: max(_MOST_CELLS // excess.size, 20), 0]:
+        probability = np.exp(log_prob, dtype=np.float64)
+        before = np.cumsum(probability, axis=0) - probability
+        lower = np.clip(before - before[layout.first_row[layout.item]], 1e-6, 1 - 1e-6)
+        excess += np.log(1 / lower - 1)
     rises = (excess[:, :-1] < 0) & (excess[:, 1:] >= 0)
     rows, found = np.flatnonzero(rises.any(axis=1)), np.full(layout.n_rows, np.nan)
     at = rises[rows].argmax(axis=1)
@@ -167,7 +174,7 @@ def rows_height(names: Sequence[str]) -> float:
 
 def wright_map(fit: Fit, span: Span) -> tuple[Chart, list[str]]:
     """Also the items with a step that has no place on it."""
-    layout, places = fit.table.layout, halfway_points(fit.table.averaged())
+    layout, places = fit.table.layout, halfway_points(fit.table)
     names = np.array([item.name for item in fit.data.coding.items], dtype=object)
     placed = pd.Series(places).groupby(layout.item).agg(["mean", "min", "max", "count"])
     order = placed["mean"].dropna().sort_values(kind="stable").index.to_numpy()

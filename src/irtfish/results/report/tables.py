@@ -1,7 +1,7 @@
 """The report's tables, as rows of finished text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -102,16 +102,16 @@ def whole_test(checks: Checks) -> Grid:
     }
     tests = (
         ("One dimension", "unidimensional", _against(summary, "eigenvalue")),
-        ("Single cancellation", "single_cancellation", sizes.get("single", "–")),
-        ("Double cancellation", "double_cancellation", sizes.get("double", "–")),
-        ("Score distribution", "score_distribution_fits", ""),
+        ("Single cancellation", "single_cancellation", sizes.get("single", Cell("–"))),
+        ("Double cancellation", "double_cancellation", sizes.get("double", Cell("–"))),
+        ("Score distribution", "score_distribution_fits", Cell("")),
     )
     words = {True: "passes", False: "fails", None: "no check"}
     rows = (
         [
             title,
             Cell(words[summary[name]], marked=summary[name] is False),
-            size,
+            replace(size, marked=summary[name] is False),  # Only a large value is a fault.
             number(summary[name.removesuffix("_fits") + "_p_value"], 3),
         ]
         for title, name, size in tests
