@@ -21,7 +21,7 @@ from irtfish.patterns import Patterns
 
 # Target.cost() above which NUTS takes longer than the rest of a fit.
 _SLOW_GRADIENT = 80
-_TABLE_CELLS = 1_000_000
+_TABLE_CELLS = 600_000
 _MOST_RUNS = 3
 
 
@@ -83,8 +83,9 @@ def _missed(rival: Rival, sampled: Sampled) -> bool:
 def _table_size(items: ItemModel, sample: Sample, n_points: int) -> int:
     """How many draws to tabulate. The fewer the persons, the more each one's LOO term varies."""
     cells = items.n_versions * items.layout.n_rows * n_points
-    most = 1000 if sample.patterns.n_persons < 150 else 400
-    return int(np.clip(_TABLE_CELLS // cells, 100 if cells > 50_000 else 200, most))
+    n_persons = sample.patterns.n_persons
+    fewest = 100 if n_persons >= 2000 or cells > 50_000 else 200
+    return int(np.clip(_TABLE_CELLS // cells, fewest, 1000 if n_persons < 150 else 400))
 
 
 def _table_draws(sampled: Sampled, n: int, rng: np.random.Generator) -> Draws:

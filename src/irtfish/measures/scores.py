@@ -106,8 +106,8 @@ def trait_posteriors(table: Table, sample: Sample, depth: int = 0) -> Iterator[T
 def scoring_draws(table: Table, sample: Sample, ratio_scale: bool) -> tuple[Ints, float]:
     """The fewest draws that give persons nearly the posteriors that all would, and their error.
 
-    Draws are added greedily, each time the one that best mends the means and variances of a pilot
-    sample of persons. With many persons the items are so certain that one or two will do.
+    They are chosen to match the means and variances of a pilot sample of persons. With many
+    persons the items are so certain that one or two will do.
     """
     values = np.exp(table.points) if ratio_scale else table.points
     errors = []
@@ -119,17 +119,27 @@ def scoring_draws(table: Table, sample: Sample, ratio_scale: bool) -> tuple[Ints
         errors += [(mean - centre) / np.sqrt(variance), (spread - variance) / (2 * variance)]
     error = np.hstack(errors)
     products = error @ error.T / (error.shape[1] / 2)
-    cost, total = np.diag(products).copy(), 0.0
-    chosen: list[int] = []
-    while len(chosen) < table.n_draws:
-        best = int(cost.argmin())
-        chosen.append(best)
-        total += cost[best]
-        cost += 2 * products[best]
-        cost[best] = np.inf
-        if total < (_DRAW_ERROR * len(chosen)) ** 2:
+    size = 1
+    while True:
+        chosen = _best_subset(products, size)
+        left = float(np.sqrt(max(products[np.ix_(chosen, chosen)].sum(), 0)) / size)
+        if left < _DRAW_ERROR or size == table.n_draws:
+            return chosen, left
+        size = min(size + 1 + size // 3, table.n_draws)
+
+
+def _best_subset(products: Floats, size: int) -> Ints:
+    """Vectors with a short sum, given their inner products, found by exchanging one at a time."""
+    chosen, lengths = np.arange(size), np.diag(products)
+    for _ in range(3 * size):
+        pull = products[chosen].sum(axis=0)
+        change = lengths + 2 * pull + (lengths - 2 * pull)[chosen, None] - 2 * products[chosen]
+        change[:, chosen] = 0
+        old, new = np.unravel_index(change.argmin(), change.shape)
+        if change[old, new] >= 0:
             break
-    return np.array(chosen), float(np.sqrt(max(total, 0)) / len(chosen))
+        chosen[old] = new
+    return chosen
 
 
 def reliability(mean: Floats, sd: Floats, counts: Ints) -> float:
