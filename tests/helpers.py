@@ -3,10 +3,21 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 import irtfish
+from irtfish import models
+from irtfish.engine.build import executables
+from irtfish.engine.items import ItemModel
+from irtfish.engine.program import Program
+from irtfish.engine.workers import workers
+from irtfish.options import Modelling
+from irtfish.patterns import Layout
+from irtfish.progress import Progress
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
@@ -14,7 +25,7 @@ DATA = ROOT / "data"
 
 def quick(data, model=None, **options):
     """A fit on one core, with no checks unless they are asked for."""
-    return irtfish.fit(data, model, **{"cores": 1, "quiet": True, "checks": False} | options)
+    return irtfish.fit(data, model, **{"cores": 1, "quiet": True, "checks": False, "report": False} | options)
 
 
 @cache
@@ -39,3 +50,16 @@ def cli(*arguments, cwd, env=None, **keywords):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def executable(model):
+    return executables([models.find(str(model))[0]], 1, Progress(quiet=True))[0]
+
+
+@contextmanager
+def item_model(name, n_categories, **options):
+    """A compiled model, applied to items with these numbers of categories."""
+    model, modelling = models.find(str(name), Modelling(**options))
+    with workers(1, Progress(quiet=True)) as pool:
+        program = Program(executable(name), pool, 0)
+        yield ItemModel.plain(program, model, modelling, Layout(np.array(n_categories)))

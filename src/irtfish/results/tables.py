@@ -1,6 +1,5 @@
 """Write and read the CSV files of a result, so that no cell is a live spreadsheet formula."""
 
-import csv
 import re
 from pathlib import Path
 from typing import Any
@@ -30,11 +29,18 @@ TEXT_COLUMNS = [
 # A spreadsheet evaluates such text, unless it is a plain number. An apostrophe in front stops it.
 _FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
+_MAY_NEED_CARE = re.compile(r"""[",\r\n]|\x00['\s=+\-@]""")
 _ROWS_AT_ONCE = 200_000
 
 
 def _is_live(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
+
+
+def _escaped(text: str) -> str:
+    """Python's CSV writer would leave a carriage return unquoted, and so start a new row."""
+    text = f"'{text}" if _is_live(text) else text
+    return '"' + text.replace('"', '""') + '"' if re.search('[",\r\n]', text) else text
 
 
 def rounded(values: Floats, digits: int) -> Floats:
@@ -55,18 +61,19 @@ def _cells(column: pd.Series) -> NDArray[Any]:
     elif pd.api.types.is_numeric_dtype(column):
         texts = list(map(str, values))
     else:
-        texts = [f"'{text}" if _is_live(text) else text for text in map(str, values)]
+        texts = list(map(str, values))
+        if _MAY_NEED_CARE.search("\0" + "\0".join(texts)):  # A million plain IDs need none.
+            texts = list(map(_escaped, texts))
     return np.array([*texts, ""], dtype=object)[codes]
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     columns = [_cells(frame[name]) for name in frame]
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_cells(pd.Series(frame.columns, dtype=object)))
+        file.write(",".join(map(_escaped, frame.columns)) + "\n")
         for start in range(0, len(frame), _ROWS_AT_ONCE):
             parts = [column[start : start + _ROWS_AT_ONCE].tolist() for column in columns]
-            writer.writerows(zip(*parts, strict=True))
+            file.write("\n".join(map(",".join, zip(*parts, strict=True))) + "\n")
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -1,0 +1,135 @@
+"""Run irtfish and each peer on one file, and measure them."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.metadata import distribution
+from pathlib import Path
+
+import cmdstanpy
+import numpy as np
+import pandas as pd
+
+from irtfish import models
+from irtfish.engine.build import executables
+from irtfish.measures.convergence import of_chains
+from irtfish.progress import Progress
+
+PEERS = Path(__file__).with_name("peers")
+WORK = Path(__file__).parents[1] / "build" / "benchmarks"
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
+}
+
+
+def measured(*command):
+    """Wall seconds, CPU seconds with all children, and the largest process's peak memory."""
+    began = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 4):
+        raise RuntimeError(f"{command} failed")
+    cpu = usage.ru_utime + usage.ru_stime
+    return {"wall": time.perf_counter() - began, "cpu": cpu, "gb": usage.ru_maxrss / 2**20}
+
+
+def irtfish(data, model, *options):
+    """The whole process, from the CSV file to every result file."""
+    out = WORK / "fits" / f"{data.stem}-{model}"
+    command = ["fit", data, "--model", model, *options, "--out", out, "--overwrite", "--quiet"]
+    result = measured(sys.executable, "-m", "irtfish", *command)
+    record = json.loads((out / "fit.json").read_text())
+    verdict = {"method": record["method"], "trusted": record["trusted"]}
+    return result | verdict | {"ess": record["diagnostics"]["min_ess"], **record["run"]["seconds"]}
+
+
+def irtfish_sampling(data, model):
+    """Only the mode, the Hessian, the draws and their diagnostics. On one core, that is CPU time."""
+    result = irtfish(data, model, "--cores", "1", "--no-checks", "--no-report")
+    return result | {"cpu": result["mode"] + result["sampling"] + result["grid"]}
+
+
+def irtfish_score(data, model, fitted):
+    folder = WORK / "fits" / f"{fitted.stem}-{model}"
+    irtfish(fitted, model, "--no-report")
+    options = ["--out", WORK / "scores.csv", "--overwrite", "--quiet"]
+    return measured(sys.executable, "-m", "irtfish", "score", folder, data, *options)
+
+
+def read_csv(data):
+    cpu, wall = time.process_time(), time.perf_counter()
+    pd.read_csv(data)
+    return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+
+
+def imports():
+    return measured(sys.executable, "-c", "import pandas, cmdstanpy, arviz_stats")
+
+
+def help_page():
+    return measured(sys.executable, "-m", "irtfish", "--help")
+
+
+def numpyro(data, model, warm_up=200, draws=400):
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "draws.npz")
+        command = [sys.executable, PEERS / "joint_numpyro.py", model, data, warm_up, draws, out]
+        subprocess.run(list(map(str, command)), env=os.environ | ONE_THREAD, check=True)
+        with np.load(out) as saved:
+            return {"cpu": float(saved["seconds"]), "ess": of_chains(saved["draws"][None]).min_ess}
+
+
+def edstan(data, model, warm_up=200, draws=400):
+    """edstan's own Stan program, compiled as irtfish's are."""
+    name = {"fishburn1": "rasch", "pcm": "pcm"}[model]
+    source = distribution("edstan").locate_file(f"edstan/data/{name}_latent_reg.stan")
+    program = executables([models.find(str(source))[0]], 1, Progress())[0]
+    y = pd.read_csv(data).to_numpy()
+    person, item = np.indices(y.shape) + 1
+    sizes = {"J": len(y), "I": y.shape[1], "N": y.size, "K": 1, "W": np.ones((len(y), 1))}
+    began = sum(os.times()[2:4])
+    fit = cmdstanpy.CmdStanModel(exe_file=program).sample(
+        sizes | {"ii": item.ravel(), "jj": person.ravel(), "y": y.ravel()},
+        chains=1,
+        iter_warmup=warm_up,
+        iter_sampling=draws,
+        inits=0.3,
+        seed=1,
+        show_progress=False,
+    )
+    cpu = sum(os.times()[2:4]) - began
+    # irtfish's item parameters include what edstan keeps apart as the persons' mean.
+    items = fit.stan_variable("beta") - fit.stan_variable("lambda")
+    columns = np.column_stack([items, fit.stan_variable("sigma")])
+    return {"cpu": cpu, "ess": of_chains(columns[None]).min_ess}
+
+
+def _rscript():
+    """R with mirt and TAM, from conda-forge."""
+    from rattler import VirtualPackage, install, solve
+
+    prefix = WORK / "r"
+
+    async def fetch():
+        wanted, machine = ["r-mirt", "r-tam"], VirtualPackage.detect()
+        records = await solve(["conda-forge"], wanted, virtual_packages=machine)
+        await install(records, prefix, show_progress=False)
+
+    if not (prefix / "finished").exists():
+        shutil.rmtree(prefix, ignore_errors=True)
+        asyncio.run(fetch())
+        (prefix / "finished").touch()
+    return prefix / "bin" / "Rscript"
+
+
+def r_package(data, package, model):
+    command = [_rscript(), PEERS / "point_estimates.R", package, model, data]
+    wall, cpu = subprocess.check_output(command, env=os.environ | ONE_THREAD).split()[-2:]
+    return {"wall": float(wall), "cpu": float(cpu)}

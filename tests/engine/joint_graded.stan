@@ -1,0 +1,41 @@
+// The graded model as other tools write it, with a parameter for each person and no grid.
+data {
+  int n_persons;
+  int n_items;
+  array[n_persons, n_items] int response;  // 1 to 3, or 0 where missing
+  int slopes;
+  array[n_persons] int group;
+  vector[n_persons] covariate;
+}
+parameters {
+  array[n_items] ordered[2] threshold;
+  vector<lower=0>[n_items] slope;
+  vector<lower=0>[2] free_sd;
+  real group_mean;
+  real coefficient;
+  vector[n_persons] z;
+}
+transformed parameters {
+  vector[n_persons] trait;
+  for (p in 1:n_persons) {
+    real spread = slopes && group[p] == 1 ? 1 : free_sd[group[p]];
+    trait[p] = (group[p] - 1) * group_mean + coefficient * covariate[p] + spread * z[p];
+  }
+}
+model {
+  slope ~ lognormal(0, 1);
+  free_sd ~ lognormal(0, 1);
+  group_mean ~ normal(0, 3);
+  coefficient ~ normal(0, 3);
+  z ~ std_normal();
+  for (i in 1:n_items) {
+    real a = slopes ? slope[i] : 1;
+    vector[2] cut = a * threshold[i];
+    threshold[i] ~ normal(0, 3);
+    for (p in 1:n_persons) {
+      if (response[p, i] > 0) {
+        response[p, i] ~ ordered_logistic(a * trait[p], cut);
+      }
+    }
+  }
+}
