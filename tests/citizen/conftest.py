@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from irtfish.engine.toolchain import find_toolchain
+from irtfish.engine.toolchain import cache_folder, find_toolchain
 from irtfish.progress import Progress
 
 from helpers import DATA, quick
@@ -25,4 +25,6 @@ def earlier(_result, tmp_path):
 def empty_cache(tmp_path):
     """The variables for a cache with no models, and the CmdStan that is installed already."""
     cmdstan = find_toolchain(Progress(quiet=True)).cmdstan
+    if (cache_folder() / "objects").exists():  # CmdStan's main.o takes longer than a model.
+        shutil.copytree(cache_folder() / "objects", tmp_path / "cache" / "objects")
     return {"IRTFISH_CACHE": str(tmp_path / "cache"), "CMDSTAN": str(cmdstan)}

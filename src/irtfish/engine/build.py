@@ -6,8 +6,9 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
@@ -23,9 +24,7 @@ from irtfish.errors import InputError, ToolchainError
 from irtfish.models import STAN_FOLDER, Model
 from irtfish.progress import Progress
 
-# Eigen would align its arrays to 32 bytes under AVX, and then crash against CmdStan's prebuilt
-# main.o, which frees them as if aligned to 16.
-_AVX2_FLAGS = "-mavx2 -mfma -DEIGEN_MAX_ALIGN_BYTES=16 -DEIGEN_MAX_STATIC_ALIGN_BYTES=16"
+_AVX2_FLAGS = "-mavx2 -mfma"
 # Level 3 takes twice as long to compile. A precompiled header would be written into the install.
 _MAKE_OPTIONS = ("O=2", "PRECOMPILED_HEADERS=false")
 
@@ -37,11 +36,9 @@ def _has_avx2() -> bool:
     return False
 
 
-def _flag_choices(toolchain: Toolchain, portable: bool) -> list[str]:
+def _flag_choices(portable: bool) -> list[str]:
     """The compiler flags whose builds this processor can run, the fastest first."""
-    local = toolchain.cmdstan / "make" / "local"
-    tuned_by_user = local.exists() and re.search(r"(?m)^[^#\n]*-m(arch|avx)", local.read_text())
-    return [_AVX2_FLAGS, ""] if _has_avx2() and not (portable or tuned_by_user) else [""]
+    return [_AVX2_FLAGS, ""] if _has_avx2() and not portable else [""]
 
 
 def _sources(path: Path, folders: Sequence[Path], seen: dict[Path, bytes]) -> dict[Path, bytes]:
@@ -64,52 +61,27 @@ def source_digest(model: Model) -> str:
     return hashlib.sha256(b"".join(texts)).hexdigest()
 
 
-def _cached_path(model: Model, toolchain: Toolchain, flags: str) -> Path:
-    recipe = (toolchain, flags, _MAKE_OPTIONS, platform.machine(), not model.own_file)
-    key = hashlib.sha256(repr(recipe).encode())
-    for text in _sources(model.path, _include_folders(model), {}).values():
-        key.update(text)
-    label = "own" if model.own_file else model.name
-    return cache_folder() / "models" / f"{label}-{key.hexdigest()[:16]}"
+@dataclass(frozen=True)
+class _Builder:
+    toolchain: Toolchain
+    flags: str
 
+    def _key(self, *more: object) -> str:
+        recipe = (self.toolchain, self.flags, _MAKE_OPTIONS, platform.machine(), *more)
+        return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
-def executables(
-    models: Sequence[Model], cores: int, progress: Progress, portable: bool = False
-) -> list[Path]:
-    """Each model's compiled program. A warm cache is only read, never written."""
-    toolchain = find_toolchain(progress)
-    choices = _flag_choices(toolchain, portable)
-    paths = []
-    for model in models:
-        options = [_cached_path(model, toolchain, flags) for flags in choices]
-        paths.append(next((path for path in options if path.exists()), options[0]))
-    missing = {path: model for model, path in zip(models, paths, strict=True) if not path.exists()}
-    if missing:
-        names = ", ".join(model.name for model in missing.values())
-        scratch = next(filter(suits_make, [Path(tempfile.gettempdir())]), Path("/tmp"))
-        with (
-            progress.stage("compile", f"Compiling {names} (once; about 40 s a model)"),
-            workers(cores, progress, scratch) as pool,
-        ):
-            pool.run(
-                [
-                    partial(_compile, model, toolchain, choices[0], pool, path)
-                    for path, model in missing.items()
-                ]
-            )
-    return paths
+    def path(self, model: Model) -> Path:
+        label = "own" if model.own_file else model.name
+        return cache_folder() / "models" / f"{label}-{self._key(label, source_digest(model))}"
 
-
-def _compile(model: Model, toolchain: Toolchain, flags: str, pool: Workers, target: Path) -> None:
-    folder = pool.new_folder()
-
-    def run(*command: str) -> str | None:
+    def _run(self, folder: Path, *command: str, flags: str = "") -> str | None:
         """What the command printed, if it failed."""
+        variables = {"CXXFLAGS": f"{self.flags} {flags}", "TMPDIR": str(folder)}
         try:
             done = subprocess.run(
                 command,
-                cwd=toolchain.cmdstan,
-                env=toolchain.environment() | {"CXXFLAGS": flags, "TMPDIR": str(folder)},
+                cwd=self.toolchain.cmdstan,
+                env=self.toolchain.environment() | variables,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
@@ -121,29 +93,90 @@ def _compile(model: Model, toolchain: Toolchain, flags: str, pool: Workers, targ
             ) from error
         return done.stderr.strip() or f"exit code {done.returncode}" if done.returncode else None
 
-    with cache_lock(target.name, pool.stopping):
-        if target.exists():
-            return
-        built = folder / "model"
-        includes = ",".join(map(str, _include_folders(model)))
-        stanc = str(toolchain.cmdstan / "bin" / "stanc")
-        if failure := run(
-            stanc,
-            f"--include-paths={includes}",
-            "--name=model",
-            f"--o={built}.hpp",
-            str(model.path),
+    def _make(self, goal: Path, *options: str, flags: str = "") -> None:
+        if failure := self._run(
+            goal.parent, "make", *_MAKE_OPTIONS, *options, str(goal), flags=flags
         ):
-            kind = InputError if model.own_file else ToolchainError
-            raise kind(f"Stan cannot translate {model.path}:\n{failure}")
-        checks = [] if model.own_file else ["STAN_NO_RANGE_CHECKS=true"]
-        if failure := run("make", *_MAKE_OPTIONS, *checks, str(built)):
             lines = [line[:300] for line in failure.splitlines()]
             causes = [line for line in lines if re.search("error|cannot|not found|No such", line)]
             raise ToolchainError(
-                f"The CmdStan in {toolchain.cmdstan} cannot compile {model.name}:\n"
+                f"The CmdStan in {self.toolchain.cmdstan} cannot compile:\n"
                 + "\n".join(causes[:8] or lines[-8:])
             )
-        target.parent.mkdir(exist_ok=True)
-        shutil.copy(built, target.with_suffix(".partial"))
-        target.with_suffix(".partial").replace(target)
+
+    def main_object(self, pool: Workers) -> Path | None:
+        """CmdStan's own half of each program, unless the one that it comes with will do.
+
+        Eigen allocates memory differently under AVX, so halves that were compiled with different
+        flags corrupt the heap.
+        """
+        if not self.flags:
+            return None
+        target = cache_folder() / "objects" / f"main-{self._key()}.o"
+        with cache_lock(target.name, pool.stopping):
+            if not target.exists():
+                built = pool.new_folder() / "main.o"
+                self._make(built, f"CMDSTAN_MAIN_O={built}")
+                _publish(built, target)
+        return target
+
+    def translate(self, model: Model, pool: Workers) -> Path:
+        """The path that make can build the model's program at, beside its C++ source."""
+        built = pool.new_folder() / "model"
+        includes = ",".join(map(str, _include_folders(model)))
+        stanc = str(self.toolchain.cmdstan / "bin" / "stanc")
+        options = f"--include-paths={includes}", "--name=model", f"--o={built}.hpp"
+        if failure := self._run(built.parent, stanc, *options, str(model.path)):
+            kind = InputError if model.own_file else ToolchainError
+            raise kind(f"Stan cannot translate {model.path}:\n{failure}")
+        return built
+
+    def compile(self, model: Model, target: Path, pool: Workers) -> None:
+        with cache_lock(target.name, pool.stopping):
+            if target.exists():
+                return
+            built = self.translate(model, pool)
+            # As a variable of make, this would have CmdStan build another main.o in its own folder.
+            self._make(
+                built.with_suffix(".o"), flags="" if model.own_file else "-DSTAN_NO_RANGE_CHECKS"
+            )
+            options = []
+            if cached := self.main_object(pool):
+                main = shutil.copy(cached, built.parent / "main.o")
+                options = [f"CMDSTAN_MAIN_O={main}", f"--old-file={main}"]
+            self._make(built, *options)
+            _publish(built, target)
+
+
+def _publish(built: Path, target: Path) -> None:
+    target.parent.mkdir(exist_ok=True)
+    shutil.copy(built, target.with_suffix(".partial"))
+    target.with_suffix(".partial").replace(target)
+
+
+def executables(
+    models: Sequence[Model], cores: int, progress: Progress, portable: bool = False
+) -> list[Path]:
+    """Each model's compiled program. A warm cache is only read, never written."""
+    toolchain = find_toolchain(progress)
+    builders = [_Builder(toolchain, flags) for flags in _flag_choices(portable)]
+    paths = []
+    for model in models:
+        options = [builder.path(model) for builder in builders]
+        paths.append(next((path for path in options if path.exists()), options[0]))
+    missing = {path: model for model, path in zip(models, paths, strict=True) if not path.exists()}
+    if missing:
+        names = ", ".join(model.name for model in missing.values())
+        scratch = next(filter(suits_make, [Path(tempfile.gettempdir())]), Path("/tmp"))
+        with (
+            progress.stage("compile", f"Compiling {names} (once; a minute or two)"),
+            workers(cores, progress, scratch) as pool,
+        ):
+            best = builders[0]
+            jobs: list[Callable[[], object]] = [
+                partial(best.compile, model, path, pool) for path, model in missing.items()
+            ]
+            # Second in line, so that on one core a faulty model fails before the long wait.
+            jobs.insert(1, partial(best.main_object, pool))
+            pool.run(jobs)
+    return paths

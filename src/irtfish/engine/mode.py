@@ -82,7 +82,9 @@ def _search(rough: Target) -> list[Mode]:
         return ends
 
     def kicked(start: dict[str, Floats], which: Ints) -> list[Start]:
-        return [start | {name: np.where(np.arange(len(order)) == i, _KICK, start[name])} for i in which]
+        return [
+            start | {name: np.where(np.arange(len(order)) == i, _KICK, start[name])} for i in which
+        ]
 
     order = np.argsort(-best[name], kind="stable")
     calm = best | {name: np.zeros(len(order)), "trait_sd": 0.15 * sd}

@@ -73,7 +73,11 @@ def _judged(peak: Peak, chains: list[Draws], care: int) -> Sampled:
 
 
 def sample(
-    peak: Peak, approximation: Approximation | None, running: Running, n_parameters: int, least_care: int
+    peak: Peak,
+    approximation: Approximation | None,
+    running: Running,
+    n_parameters: int,
+    least_care: int,
 ) -> Sampled:
     program, data = peak.target.program, peak.target.data
     progress = program.workers.progress

@@ -9,6 +9,7 @@ import errno
 import json
 import re
 import shutil
+import signal
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -88,6 +89,11 @@ class Program:
             if shutil.disk_usage(self.workers.folder).free < _FEWEST_FREE_BYTES:
                 folder = str(self.workers.folder.parent)
                 raise OSError(errno.ENOSPC, "No space left in TMPDIR", folder) from error
+            if ended := re.search(r"(?:retcodes=\[|ended with code )-(\d+)", str(error)):
+                name = signal.strsignal(int(ended[1]))
+                raise ToolchainError(
+                    f"CmdStan was ended by a signal: {name}. It may have run out of memory."
+                ) from error
             causes = re.findall(r"Exception: (?:Exception: )*(.*)", str(error))
             cause = causes[0] if causes else str(error).split("Command and output files")[0]
             raise StanFailure(f"CmdStan failed: {cause.strip()}") from error
@@ -109,7 +115,7 @@ class Program:
             errors="replace",
         )
         if done.returncode:
-            raise RuntimeError(done.stderr or f"it ended with code {done.returncode}")
+            raise RuntimeError(f"it ended with code {done.returncode}. {done.stderr}")
 
     def at(self, data: Path, start: Start) -> Draws:
         """The program's variables at one point, with random values where `start` gives none."""
