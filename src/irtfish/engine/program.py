@@ -161,7 +161,7 @@ class Program:
 
         with self._running():
             ends = self.workers.run([partial(climb, start, self._output()) for start in starts])
-            if len(failures) == len(starts):
+            if failures and not any(ends):
                 raise failures[0]
         return sorted(filter(None, ends), key=lambda mode: -mode.log_density)
 
