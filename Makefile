@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint models
+.PHONY: demo test test-slurm calibration lint models
 
 # The stamps make each install happen once, and again when the dependencies change.
 .venv/installed: pyproject.toml
@@ -26,3 +26,10 @@ models: .venv/installed
 
 test: lint models
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal --quiet
+
+test-slurm: .venv/installed-test
+	$(BIN)/irtfish setup --model fishburn1 --model pcm --model grm
+	tests/slurm.sh $(BIN)/pytest -m slurm --quiet tests/batch
+
+calibration: models
+	$(BIN)/python benchmarks/studies/calibration.py

@@ -27,8 +27,9 @@ def check_tasks(plan: Plan, tasks: Sequence[Task], progress: Progress) -> dict[s
             try:
                 job = job_for([task.model], task.options, task.data, recipe)
             except InputError as error:
+                cause = str(error).partition("\n\n")[0]  # Without the command, which names a model.
                 problems.setdefault(
-                    (task.condition, str(error)), f"{task.condition}, {task.label}: {error}"
+                    (task.condition, cause), f"{task.condition}, {task.label}: {error}"
                 )
                 continue
             cells = (
