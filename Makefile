@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slurm calibration lint models
+.PHONY: demo test test-slurm lint models docs studies calibration benchmark
 
 # The stamps make each install happen once, and again when the dependencies change.
 .venv/installed: pyproject.toml
@@ -33,3 +33,17 @@ test-slurm: .venv/installed-test
 
 calibration: models
 	$(BIN)/python benchmarks/studies/calibration.py
+
+studies: .venv/installed-test models
+	$(BIN)/python benchmarks/studies/checks.py
+	$(BIN)/python benchmarks/studies/selection.py
+	$(BIN)/python benchmarks/studies/populations.py
+
+# Only edstan's Stan programs are used, so it needs none of its dependencies.
+benchmark: models
+	$(BIN)/pip install --quiet --editable '.[benchmark]'
+	$(BIN)/pip install --quiet --no-deps edstan==0.2.0
+	$(BIN)/python benchmarks/speed.py --again irtfish
+
+docs: .venv/installed
+	$(BIN)/python tests/cli_reference.py > docs/commands.md

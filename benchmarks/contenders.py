@@ -51,7 +51,7 @@ def irtfish(data, model, *options):
 
 
 def irtfish_sampling(data, model):
-    """Only the mode, the Hessian, the draws and their diagnostics. On one core, that is CPU time."""
+    """Only the mode, the Hessian, the draws and their checks. On one core, that is CPU time."""
     result = irtfish(data, model, "--cores", "1", "--no-checks", "--no-report")
     return result | {"cpu": result["mode"] + result["sampling"] + result["grid"]}
 
@@ -70,23 +70,33 @@ def read_csv(data):
 
 
 def imports():
-    return measured(sys.executable, "-c", "import pandas, cmdstanpy, arviz_stats")
+    """arviz_stats alone loads none of its statistics."""
+    return measured(sys.executable, "-c", "import pandas, cmdstanpy, arviz_stats.base")
 
 
 def help_page():
     return measured(sys.executable, "-m", "irtfish", "--help")
 
 
-def numpyro(data, model, warm_up=200, draws=400):
+def _joint_rate(draws, draw_seconds):
+    """A joint model's run, charged as if its warm-up were as long as its draws and no slower.
+
+    That is the best that the peers' usual settings can do, and spares them the cost of the first
+    iterations, which would weigh too much in these short runs.
+    """
+    return {"cpu": 2 * draw_seconds, "ess": of_chains(draws[None]).min_ess}
+
+
+def numpyro(data, model, warm_up=200, draws=600):
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "draws.npz")
         command = [sys.executable, PEERS / "joint_numpyro.py", model, data, warm_up, draws, out]
         subprocess.run(list(map(str, command)), env=os.environ | ONE_THREAD, check=True)
         with np.load(out) as saved:
-            return {"cpu": float(saved["seconds"]), "ess": of_chains(saved["draws"][None]).min_ess}
+            return _joint_rate(saved["draws"], float(saved["seconds"]))
 
 
-def edstan(data, model, warm_up=200, draws=400):
+def edstan(data, model, warm_up=150, draws=400):
     """edstan's own Stan program, compiled as irtfish's are."""
     name = {"fishburn1": "rasch", "pcm": "pcm"}[model]
     source = distribution("edstan").locate_file(f"edstan/data/{name}_latent_reg.stan")
@@ -100,6 +110,8 @@ def edstan(data, model, warm_up=200, draws=400):
         chains=1,
         iter_warmup=warm_up,
         iter_sampling=draws,
+        save_warmup=True,
+        step_size=0.02,
         inits=0.3,
         seed=1,
         show_progress=False,
@@ -108,7 +120,8 @@ def edstan(data, model, warm_up=200, draws=400):
     # irtfish's item parameters include what edstan keeps apart as the persons' mean.
     items = fit.stan_variable("beta") - fit.stan_variable("lambda")
     columns = np.column_stack([items, fit.stan_variable("sigma")])
-    return {"cpu": cpu, "ess": of_chains(columns[None]).min_ess}
+    steps = fit.draws(inc_warmup=True)[:, 0, fit.column_names.index("n_leapfrog__")]
+    return _joint_rate(columns, cpu * steps[warm_up:].sum() / steps.sum())
 
 
 def _rscript():

@@ -93,7 +93,10 @@ def point():
         ("pcm", 20_000, 20, []),
         ("grm", 20_000, 20, ["--slopes"]),
     ]:
-        path, case = data(model, persons, items), f"`{' '.join([model, *options])}`, {persons:,} × {items}"
+        path, case = (
+            data(model, persons, items),
+            f"`{' '.join([model, *options])}`, {persons:,} × {items}",
+        )
         own = run("irtfish", path, model, *options)
         for package, most in [("mirt", 0.5), ("TAM", 1)]:
             # R runs on one core, so its CPU time is the least that its wall time can be.
@@ -129,7 +132,14 @@ def shapes():
     ]:
         row(case, ours(run("irtfish", path, model)), "", "", "", "")
     seconds = run("help_page")["wall"]
-    row("`irtfish --help`", f"{seconds:.2f} s", "", "", "< 0.3 s", "yes" if seconds < 0.3 else "**no**")
+    row(
+        "`irtfish --help`",
+        f"{seconds:.2f} s",
+        "",
+        "",
+        "< 0.3 s",
+        "yes" if seconds < 0.3 else "**no**",
+    )
 
 
 def main():

@@ -25,7 +25,9 @@ DATA = ROOT / "data"
 
 def quick(data, model=None, **options):
     """A fit on one core, with no checks unless they are asked for."""
-    return irtfish.fit(data, model, **{"cores": 1, "quiet": True, "checks": False, "report": False} | options)
+    return irtfish.fit(
+        data, model, **{"cores": 1, "quiet": True, "checks": False, "report": False} | options
+    )
 
 
 @cache

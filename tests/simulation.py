@@ -64,3 +64,13 @@ def simulate(model, persons, items, seed, categories=5, trait_sd=1.0, missing=0.
     values, trait = item_values(model, items, rng, categories), rng.normal(0, trait_sd, persons)
     frame = respond(model, trait, values, rng, **options)
     return frame.mask(rng.random(frame.shape) < missing) if missing else frame, values, trait
+
+
+def two_groups(model, seed, shifted=(2, 9, 15), persons=1000, items=20, size=0.6):
+    """The second group is 0.5 higher, and finds some items harder."""
+    rng = np.random.default_rng(seed)
+    focal = np.arange(2 * persons) >= persons
+    shift = np.isin(np.arange(items), shifted) * size
+    trait = rng.normal(0.5 * focal, 1)[:, None] - focal[:, None] * shift
+    frame = respond(model, trait, item_values(model, items, rng, categories=3), rng)
+    return frame.assign(sex=np.where(focal, "m", "f")), shift

@@ -2,8 +2,8 @@
 
     python joint_numpyro.py MODEL DATA.csv WARM_UP DRAWS OUT.npz
 
-Single precision, one chain, the default NUTS, and irtfish's priors. The saved CPU time covers
-warm-up and draws, but not JAX's compiling.
+Single precision, one chain, the default NUTS, and irtfish's priors. The saved CPU time is that
+of the draws alone.
 """
 
 import sys
@@ -13,15 +13,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from jax.nn import log_sigmoid, logsumexp, softplus
+from jax.nn import logsumexp
 from numpyro import distributions as dist
 from numpyro.infer.hmc import hmc
 from numpyro.infer.util import initialize_model
 
+
+@jax.custom_jvp
+def softplus(x):
+    """JAX's own goes through log1p, which is several times slower on a CPU."""
+    return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
+
+
+softplus.defjvps(lambda tangent, _, x: tangent / (1 + jnp.exp(-x)))
+
 LOGITS = {
     "fishburn1": lambda t, b: t + b,
     "sirm": lambda t, b: t - b,
-    "fishburn2": lambda t, b: (x := 2 * jnp.exp(t + b)) + jnp.log(-jnp.expm1(-x) / 2),
+    "fishburn2": lambda t, b: (x := 2 * jnp.exp(t + b)) + jnp.log((1 - jnp.exp(-x)) / 2),
     "fishburn3": lambda t, b: t + softplus(t) / np.log(2) * b,
     "fishburn4": lambda t, b: b + softplus(b) / np.log(2) * t,
     "fishburn5": lambda t, b: t + b + t * b,
@@ -36,7 +45,7 @@ def ordinal_log_lik(name, trait, threshold, y):
         chosen = (y[..., None] == np.arange(k + 1)).astype(np.float32)
         low, high = (jnp.einsum("pik,ik->pi", chosen, e) for e in (edges[:, :-1], edges[:, 1:]))
         widths = (chosen.sum(0) * jnp.log(-jnp.expm1(-jnp.diff(edges)))).sum()
-        return (log_sigmoid(trait - low) + log_sigmoid(high - trait)).sum() + widths
+        return widths - (softplus(low - trait) + softplus(trait - high)).sum()
     step = np.arange(k)[:, None, None]
     if name == "sequential":
         distance = trait - threshold.T[:, None, :]
@@ -66,13 +75,14 @@ def main(name, path, warm_up, draws, out):
     begin, advance = hmc(info.potential_fn)
     state = begin(info.param_info, int(warm_up), rng_key=jax.random.key(2))
     advance = jax.jit(advance)
-    state = jax.block_until_ready(advance(advance(state)))
+    for _ in range(int(warm_up)):
+        state = jax.block_until_ready(advance(state))
     began, kept = time.process_time(), []
-    for _ in range(int(warm_up) + int(draws) - 2):
+    for _ in range(int(draws)):
         state = advance(state)
         kept.append(jax.device_get(state.z))
     seconds = time.process_time() - began
-    values = [info.postprocess_fn(z) for z in kept[-int(draws) :]]
+    values = [info.postprocess_fn(z) for z in kept]
     columns = [np.r_[np.ravel(own["item"]), own["trait_sd"]] for own in values]
     np.savez(out, seconds=seconds, draws=columns)
 

@@ -146,5 +146,6 @@ class Scoring(Options):
     plausible: int = option(0, "Add this many plausible values.", "N", least=0)
     person_fit: bool = option(False, "Add the person-fit statistics.")
     seed: int = option(1, "Seed of the plausible values.", "N", least=0)
+    cores: int | None = option(None, "Most cores to use. By default, all granted.", "N", least=1)
     overwrite: bool = option(False, "Replace the output file.")
     quiet: bool = option(False, "Show no progress and no notices.")

@@ -98,7 +98,7 @@ class Patterns:
             [self.chosen[start : start + 100_000] @ marks.astype(np.int64) for start in starts]
         ).view(np.uint64)
 
-    def take(self, index: Ints) -> "Patterns":
+    def take(self, index: Ints | slice) -> "Patterns":
         return Patterns(self.layout, self.chosen[index], self.counts[index])
 
     def blocks(self, size: int) -> Iterator[Block]:

@@ -95,7 +95,9 @@ def test_toolchain_failures_exit_3_with_their_cause(tmp_path):
 
 
 def test_the_command_that_a_refusal_ends_with_works(tmp_path):
-    refused = cli("fit", INPUTS / "missing_codes.csv", "--model", "grm", "--no-report", cwd=tmp_path)
+    refused = cli(
+        "fit", INPUTS / "missing_codes.csv", "--model", "grm", "--no-report", cwd=tmp_path
+    )
     mended = shlex.split(refused.stderr.splitlines()[-1])
     assert (refused.returncode, mended[0]) == (2, "irtfish")
     assert cli(*mended[1:], "--out", "out", cwd=tmp_path).returncode == 0

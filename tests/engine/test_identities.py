@@ -43,7 +43,9 @@ def test_table_is_the_textbook_formula(model, options):
     slopes = rng.lognormal(0, 0.5, 3) if options.get("slopes") else None
     curve = {name: value for name, value in options.items() if name != "slopes"}
     for i, table in enumerate(stan_tables(model, values, slope=slopes, **options)):
-        expected = probabilities(model, TRAIT, values[i], 1 if slopes is None else slopes[i], **curve)
+        expected = probabilities(
+            model, TRAIT, values[i], 1 if slopes is None else slopes[i], **curve
+        )
         np.testing.assert_allclose(np.exp(table), expected, atol=1e-12)
 
 
@@ -52,7 +54,10 @@ def test_probabilities_sum_to_one_and_stay_finite_in_the_tails(model, options):
     sizes = [2, 5, 3] if model in ORDINAL else [2, 2, 2]
     with item_model(model, sizes, **options) as items:
         # Straight from Stan, as tables are cut off below on their way into Python.
-        data = items.stan_data(np.array([-60.0, -25, -9, 0, 9, 25, 60])) | {"emit": 1, "emit_table": 1}
+        data = items.stan_data(np.array([-60.0, -25, -9, 0, 9, 25, 60])) | {
+            "emit": 1,
+            "emit_table": 1,
+        }
         table = items.program.at(items.program.data_file(data), 1.5)["table"].reshape(7, -1)
         assert np.isfinite(table).all()
         np.testing.assert_allclose(items.layout.sum_by_item(np.exp(table), axis=1), 1, atol=1e-9)
@@ -72,7 +77,9 @@ def test_strict_rasch_model_is_the_rasch_model():
     np.testing.assert_allclose(stan_tables("sirm", np.exp(-easiness)), rasch, atol=1e-10)
 
 
-@pytest.mark.parametrize(("model", "mirrors"), [("grm", True), ("pcm", True), ("sequential", False)])
+@pytest.mark.parametrize(
+    ("model", "mirrors"), [("grm", True), ("pcm", True), ("sequential", False)]
+)
 @pytest.mark.parametrize("link", LINKS)
 def test_reversing_the_categories_mirrors_the_thresholds(model, mirrors, link):
     thresholds = np.array([-1.1, 0.3, 0.9])

@@ -1,4 +1,4 @@
-"""Integrating the trait out gives the posterior of the joint model, priors and Jacobians included."""
+"""Integrating the trait out gives the joint model's posterior, priors and Jacobians included."""
 
 from pathlib import Path
 

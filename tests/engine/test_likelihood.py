@@ -49,7 +49,9 @@ def awkward_data(model, persons, seed, trait_sd=1.0):
     trait = rng.normal(0.3 * (x - 21.5) + 0.4 * g, trait_sd * (1 + 0.3 * g))
     frame = respond(model, trait, values, rng).astype(float)
     frame.iloc[: persons // 3, :3] = np.nan
-    frame.iloc[-persons // 4 :, 3:] = frame.iloc[-persons // 4 :, 3:].mask(lambda f: rng.random(f.shape) < 0.3)
+    frame.iloc[-persons // 4 :, 3:] = frame.iloc[-persons // 4 :, 3:].mask(
+        lambda f: rng.random(f.shape) < 0.3
+    )
     return frame, pd.DataFrame({"x": x, "g": np.where(g, "b", "a")})
 
 
@@ -76,7 +78,9 @@ def test_log_likelihood_at_posterior_draws(model, persons, options):
         assert reported == pytest.approx(plain_log_lik(frame, fit, draw), abs=0.01)
 
 
-@pytest.mark.parametrize(("model", "items", "trait_sd"), [("pcm", 12, 5.0), ("fishburn1", 150, 1.5)])
+@pytest.mark.parametrize(
+    ("model", "items", "trait_sd"), [("pcm", 12, 5.0), ("fishburn1", 150, 1.5)]
+)
 def test_grid_follows_a_wide_trait_and_a_long_test(model, items, trait_sd):
     rng = np.random.default_rng(5)
     frame = respond(model, rng.normal(0, trait_sd, 400), item_values(model, items, rng), rng)

@@ -40,7 +40,9 @@ def test_rating_scale_example_gets_every_feature(tmp_path):
     rng = np.random.default_rng(2)
     difficulty, steps = np.linspace(-1, 1, 4), np.array([-1.4, -0.2, 0.4, 1.2])
     age = rng.integers(20, 60, 800)
-    frame = respond("pcm", rng.normal(0.03 * (age - age.mean()), 1), difficulty[:, None] + steps, rng)
+    frame = respond(
+        "pcm", rng.normal(0.03 * (age - age.mean()), 1), difficulty[:, None] + steps, rng
+    )
     path = EXAMPLES / "rating_scale.stan"
     fit = quick(frame.assign(age=age), path, covariates="age", out=tmp_path / "fit", report=True)
     for name, truth in [("difficulty", difficulty), ("step", steps), ("coefficient", 0.03)]:
@@ -71,7 +73,10 @@ def test_a_broken_contract_is_explained(model, name, options, words):
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
-    [("#include include/emit.stan", "", "lacks `#include include/emit.stan`"), ("beta(", "betta(", "betta")],
+    [
+        ("#include include/emit.stan", "", "lacks `#include include/emit.stan`"),
+        ("beta(", "betta(", "betta"),
+    ],
 )
 def test_a_faulty_source_is_explained(old, new, words, tmp_path):
     text = (EXAMPLES / "three_parameter.stan").read_text()

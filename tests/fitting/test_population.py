@@ -8,17 +8,7 @@ import irtfish
 from irtfish import InputError
 
 from helpers import DATA, fitted, quick, rows
-from simulation import item_values, respond
-
-
-def two_groups(model, seed, shifted=(2, 9, 15), persons=1000, items=20, size=0.6):
-    """The second group is 0.5 higher, and finds some items harder."""
-    rng = np.random.default_rng(seed)
-    focal = np.arange(2 * persons) >= persons
-    shift = np.isin(np.arange(items), shifted) * size
-    trait = rng.normal(0.5 * focal, 1)[:, None] - focal[:, None] * shift
-    frame = respond(model, trait, item_values(model, items, rng, categories=3), rng)
-    return frame.assign(sex=np.where(focal, "m", "f")), shift
+from simulation import item_values, respond, two_groups
 
 
 def covers(row, value):
@@ -58,7 +48,9 @@ def test_coefficients_are_in_the_users_units_and_groups_differ_in_sd():
     income, school = rng.normal(30_000, 8000, 1500), rng.choice(["b", "a", "c"], 1500)
     sd = np.where(school == "c", 1.6, 0.8)
     trait = rng.normal(4e-5 * (income - income.mean()) + 0.7 * (school == "b"), sd)
-    frame = respond("grm", trait, item_values("grm", 8, rng, 3), rng).assign(income=income, school=school)
+    frame = respond("grm", trait, item_values("grm", 8, rng, 3), rng).assign(
+        income=income, school=school
+    )
     fit = quick(frame, "grm", covariates="income", group="school")
     coefficients, sds = rows(fit, "coefficient"), rows(fit, "trait_sd")
     assert coefficients["category"].tolist() == ["b vs a", "c vs a", ""]
@@ -74,7 +66,11 @@ def test_coefficients_are_in_the_users_units_and_groups_differ_in_sd():
         (lambda f: f.assign(x=3.5), {"covariates": "x"}, "same for everyone"),
         (lambda f: f.assign(x=f.index % 7, y=f.index % 7 * 2), {"covariates": "x,y"}, "determined"),
         (lambda f: f.assign(g=f.index % 2), {"dif": "g", "reference": "g=5"}, "holds 0, 1"),
-        (lambda f: f.assign(g=f.index % 2, h=f.index % 3), {"dif": "g", "group": "h"}, "same column"),
+        (
+            lambda f: f.assign(g=f.index % 2, h=f.index % 3),
+            {"dif": "g", "group": "h"},
+            "same column",
+        ),
     ],
 )
 def test_unusable_covariates_are_refused(change, options, words):
@@ -93,7 +89,9 @@ def second_form(model, tmp_path, drift=0.0, slopes=False):
     return respond(model, trait, values, rng, a).iloc[:, :11:-1]
 
 
-@pytest.mark.parametrize(("model", "slopes"), [("fishburn1", False), ("sirm", False), ("grm", True)])
+@pytest.mark.parametrize(
+    ("model", "slopes"), [("fishburn1", False), ("sirm", False), ("grm", True)]
+)
 def test_anchors_link_a_second_form(model, slopes, tmp_path):
     fit = quick(second_form(model, tmp_path, slopes=slopes), anchor=tmp_path / "first")
     assert fit.trusted
@@ -102,7 +100,9 @@ def test_anchors_link_a_second_form(model, slopes, tmp_path):
     assert rows(fit, "trait_sd")["mean"].item() == pytest.approx(1.2, abs=0.15)
     assert not fit.anchors["flagged"].any()
     keys = ["parameter", "item", "category"]
-    both = irtfish.load(tmp_path / "first").parameters.merge(fit.parameters[fit.parameters["sd"] == 0], on=keys)
+    both = irtfish.load(tmp_path / "first").parameters.merge(
+        fit.parameters[fit.parameters["sd"] == 0], on=keys
+    )
     assert both["item"].nunique() == 6
     np.testing.assert_allclose(both["mean_y"], both["q50_x" if slopes else "mean_x"], rtol=1e-5)
     assert fit.parameters["item"].unique().tolist() == [f"i{n}" for n in range(30, 12, -1)] + [""]
@@ -118,7 +118,10 @@ def test_a_drifting_anchor_is_flagged(tmp_path):
 def test_fixing_every_item_leaves_the_population_to_estimate(tmp_path):
     """Items that are all 1 logit easier mean persons who are 1 logit lower."""
     free = rows(fitted("lsat7"), "easiness")
-    lines = [f"{item};{value + 1:.4f}".replace(".", ",") for item, value in free[["item", "mean"]].to_numpy()]
+    lines = [
+        f"{item};{value + 1:.4f}".replace(".", ",")
+        for item, value in free[["item", "mean"]].to_numpy()
+    ]
     (tmp_path / "bank.csv").write_text("\n".join(["Item;Easiness", *lines]))
     fit = quick(DATA / "lsat7.csv", anchor=tmp_path / "bank.csv")
     assert rows(fit, "trait_mean")["mean"].item() == pytest.approx(-1, abs=0.02)

@@ -11,7 +11,9 @@ from helpers import DATA, ROOT, fitted, quick, rows
 
 REFERENCE = ROOT / "tests" / "reference"
 CASES = [
-    pytest.param(name, case, id="-".join([name, *(case[k] for k in ("model", "link", "gamma", "priors"))]))
+    pytest.param(
+        name, case, id="-".join([name, *(case[k] for k in ("model", "link", "gamma", "priors"))])
+    )
     for name in ("lsat7", "aggression", "maths5")
     for case in json.loads((REFERENCE / f"{name}.json").read_text())
 ]

@@ -69,8 +69,12 @@ def test_a_folder_reads_back_whole_and_holds_no_formula(tmp_path):
         assert not [cell for cell in cells if cell.startswith(("=", "@", "+", "-x"))]
 
     back = irtfish.load(tmp_path / "out")
-    pairs = [(getattr(fit, f.name), getattr(back, f.name)) for f in fields(fit) if f.name != "checks"]
-    for own, read in pairs + list(zip(vars(fit.checks).values(), vars(back.checks).values(), strict=True)):
+    pairs = [
+        (getattr(fit, f.name), getattr(back, f.name)) for f in fields(fit) if f.name != "checks"
+    ]
+    for own, read in pairs + list(
+        zip(vars(fit.checks).values(), vars(back.checks).values(), strict=True)
+    ):
         if isinstance(own, pd.DataFrame):
             pd.testing.assert_frame_equal(own, read, check_dtype=False, rtol=1e-9)
         elif own is fit.posterior:

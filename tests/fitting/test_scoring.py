@@ -73,6 +73,13 @@ def test_a_score_does_not_depend_on_the_rest_of_the_file(model):
         pd.testing.assert_frame_equal(own, everyone.loc[own.index], check_exact=True)
 
 
+def test_splitting_the_work_changes_nothing(monkeypatch):
+    frame, fit = gappy("grm")
+    whole = score(fit, frame, plausible=2, person_fit=True)
+    monkeypatch.setattr("irtfish.results.persons._PART", 50)
+    pd.testing.assert_frame_equal(score(fit, frame, plausible=2, person_fit=True), whole, atol=1e-4)
+
+
 def test_warms_estimate_maximises_the_weighted_likelihood():
     """With the logit link, the generalised partial credit model's weight is the root of I."""
     fit, frame = fitted("science", "gpcm"), pd.read_csv(DATA / "science.csv")

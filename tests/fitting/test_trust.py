@@ -70,7 +70,10 @@ def test_auto_goes_on_to_nuts_where_importance_sampling_fails():
 def test_a_flat_item_does_not_upset_the_sampler():
     rng = np.random.default_rng(2)
     slopes = [1.2, 0.02, 1.5, 1, 0.8, 1.3]
-    fit = quick(respond("fishburn1", rng.normal(size=800), item_values("fishburn1", 6, rng), rng, slopes), "2pl")
+    fit = quick(
+        respond("fishburn1", rng.normal(size=800), item_values("fishburn1", 6, rng), rng, slopes),
+        "2pl",
+    )
     assert fit.trusted
     assert rows(fit, "slope")["q50"].argmin() == 1
 
@@ -90,15 +93,19 @@ def test_numbers_depend_on_the_seed_and_not_on_the_cores(method):
 
 
 def test_criteria_agree_with_brute_force():
-    """With two items, three parameters can be integrated on a grid, once for each person left out."""
+    """Three parameters can be integrated on a grid, once for each person left out."""
     counts = np.array([14, 6, 9, 21])
     responses = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], counts, axis=0)
     fit = quick(responses, "fishburn1", draws=2500)
 
     z, easiness, log_sd = np.linspace(-6, 6, 241), np.linspace(-7, 8, 76), np.linspace(-4.5, 3, 38)
     weight, prior = norm.pdf(z) / norm.pdf(z).sum(), norm.logpdf(easiness, 0, 3)
-    table = np.array([[probabilities("fishburn1", np.exp(s) * z, b) for b in easiness] for s in log_sd])
-    log_lik = np.log(np.einsum("saqx,sbqy,q->sabxy", table, table, weight, optimize=True)).reshape(-1, 4)
+    table = np.array(
+        [[probabilities("fishburn1", np.exp(s) * z, b) for b in easiness] for s in log_sd]
+    )
+    log_lik = np.log(np.einsum("saqx,sbqy,q->sabxy", table, table, weight, optimize=True)).reshape(
+        -1, 4
+    )
     log_prior = (norm.logpdf(log_sd)[:, None, None] + prior[:, None] + prior).ravel()
     whole = log_prior + log_lik @ counts
     loo = logsumexp(whole) - logsumexp(whole[:, None] - log_lik, axis=0)

@@ -6,8 +6,9 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from irtfish.engine.workers import workers
 from irtfish.errors import InputError
-from irtfish.host import stoppable
+from irtfish.host import granted_cores, stoppable
 from irtfish.options import Scoring, as_arguments, refuse_unknown, take
 from irtfish.progress import Progress
 from irtfish.responses.options import SCORING_READING
@@ -65,8 +66,9 @@ def score(
             )
         for notice in responses.notices:
             progress.notice(notice)
-        with progress.stage("scoring", "Scoring"):
-            scores = score_persons(fit, responses, scoring)
+        cores = granted_cores(scoring.cores)
+        with progress.stage("scoring", "Scoring"), workers(cores, progress) as pool:
+            scores = score_persons(fit, responses, scoring, pool)
         for notice in scores.notices:
             progress.notice(notice)
         if out is not None:

@@ -3,6 +3,7 @@
 Every module here imports NumPy and the API only inside its command, so that --help is instant.
 """
 
+import gc
 import os
 import sys
 
@@ -15,6 +16,8 @@ def main() -> None:
     # BLAS would start a thread for each of the machine's cores, whatever the scheduler granted.
     for variable in THREAD_VARIABLES:
         os.environ[variable] = "1"
+    # At its usual pace, the garbage collector takes a fifth of the time that the imports do.
+    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

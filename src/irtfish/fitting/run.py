@@ -2,7 +2,9 @@
 
 import hashlib
 import platform
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,6 @@ from irtfish.fitting.job import Choice, Job
 from irtfish.host import granted_cores
 from irtfish.measures import criteria, scores
 from irtfish.measures.checks.information import information
-from irtfish.measures.checks.persons import person_fit
 from irtfish.measures.checks.result import Checks
 from irtfish.measures.checks.run import run_checks
 from irtfish.measures.table import Table
@@ -31,7 +32,15 @@ from irtfish.models import formula
 from irtfish.progress import Progress
 from irtfish.responses.coded import Responses
 from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
-from irtfish.results.persons import person_table, stand_ins, summaries
+from irtfish.results.persons import (
+    Columns,
+    fit_statistics,
+    joined,
+    part_jobs,
+    person_table,
+    stand_ins,
+    summaries,
+)
 from irtfish.results.tables import rounded
 
 _STORED_DRAWS = 100
@@ -63,14 +72,46 @@ def _item_model(job: Job, choice: Choice, executable: Path, pool: Workers) -> It
     )
 
 
-def _person_columns(
-    job: Job, table: Table, ratio: bool, sufficient: bool
-) -> tuple[dict[str, Floats], float]:
-    """Each pattern's posterior summaries, and the reliability on the additive scale."""
-    scored, stand_in = stand_ins(job.sample, sufficient)
-    columns = summaries(table, scored, ratio, lambda b: dict(zip("ms", b.moments(), strict=True)))
-    reliability = scores.reliability(columns.pop("m"), columns.pop("s"), scored.patterns.counts)
-    return {name: values[stand_in] for name, values in columns.items()}, reliability
+@dataclass(frozen=True)
+class _Measures:
+    table: Table  # the draws that are stored, those for scoring first
+    person_draws: int
+    person_error: float
+    persons: Columns
+    reliability: float
+    loo: criteria.LeftOut
+    checks: Checks | None
+
+
+def _measure(
+    job: Job, posterior: Posterior, likelihood: criteria.Likelihood, ratio: bool, pool: Workers
+) -> _Measures:
+    """The work that grows with the number of persons, spread over the cores."""
+    table, sample = posterior.table, job.sample
+    chosen, error = scores.scoring_draws(table, sample, ratio)
+    others = np.setdiff1d(np.arange(table.n_draws), chosen)
+    stored = table.take(np.r_[chosen, others][: max(_STORED_DRAWS, len(chosen))])
+    scored, stand_in = stand_ins(sample, posterior.sufficient)
+
+    def additive(block: scores.TraitPosteriors) -> Columns:
+        return dict(zip(("trait", "trait_sd"), block.moments(), strict=True))
+
+    scoring = part_jobs(
+        lambda part, _: summaries(table.take(chosen), part, ratio, additive), scored
+    )
+    jobs: list[Callable[[], Any]] = [
+        partial(_checks, job, table),
+        partial(criteria.leave_one_out, table, sample, likelihood),
+        *scoring,
+        *(fit_statistics(stored, sample) if job.running.checks else []),
+    ]
+    checks, loo, *parts = pool.run(jobs)
+    columns, counts = joined(parts[: len(scoring)]), scored.patterns.counts
+    reliability = scores.reliability(columns.pop("trait"), columns.pop("trait_sd"), counts)
+    columns = {name: values[stand_in] for name, values in columns.items()}
+    if job.running.checks:
+        columns |= joined(parts[len(scoring) :])
+    return _Measures(stored, len(chosen), error, columns, reliability, loo, checks)
 
 
 def _pointwise(responses: Responses, elpd: Floats) -> Pointwise:
@@ -120,30 +161,14 @@ def _run(job: Job, choice: Choice, progress: Progress) -> Run:
 
 
 def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, pool: Workers) -> Fit:
-    responses, sample, table, sampled = (
-        job.responses,
-        job.sample,
-        posterior.table,
-        posterior.sampled,
-    )
+    responses, sample = job.responses, job.sample
+    table, sampled = posterior.table, posterior.sampled
     ratio, names = choice.model.ratio_scale, [item.name for item in responses.items]
     likelihood = criteria.Likelihood(
         sampled.log_lik, posterior.mode_log_lik, sampled.precision.min_ess, posterior.n_parameters
     )
     with pool.progress.stage("measures", "Scoring persons and checking the fit"):
-        chosen, person_error = scores.scoring_draws(table, sample, ratio)
-        others = np.setdiff1d(np.arange(table.n_draws), chosen)
-        stored = table.take(np.r_[chosen, others][: max(_STORED_DRAWS, len(chosen))])
-        tasks: list[Any] = [
-            lambda: _checks(job, table),
-            lambda: dict(person_fit(stored, sample).items()) if job.running.checks else {},
-            lambda: _person_columns(job, table.take(chosen), ratio, posterior.sufficient),
-            lambda: criteria.leave_one_out(table, sample, likelihood),
-        ]
-        done: list[Any] = pool.run(tasks)
-        checks, fit_columns, (columns, reliability), loo = done
-        columns |= {name: values.to_numpy() for name, values in fit_columns.items()}
-
+        measures = _measure(job, posterior, likelihood, ratio, pool)
         variables = estimates.variables(sampled, model, responses.items, job.design)
         falling = findings.falling_items(posterior.curves, sample, names)
         thresholds = findings.threshold_table(variables.get("threshold"), model, sample.patterns)
@@ -165,7 +190,9 @@ def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, po
                 responses.notices,
                 responses.coding,
             ),
-            indices=criteria.indices(loo, likelihood, sample.patterns.counts, reliability),
+            indices=criteria.indices(
+                measures.loo, likelihood, sample.patterns.counts, measures.reliability
+            ),
             diagnostics=Diagnostics(
                 sampled.precision.min_ess,
                 sampled.precision.max_r_hat,
@@ -174,19 +201,19 @@ def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, po
                 posterior.grid_error,
                 posterior.grid_nodes,
                 len(sampled.draws),
-                len(chosen),
-                person_error,
+                measures.person_draws,
+                measures.person_error,
             ),
             run=_run(job, choice, pool.progress),
             scale=Scale(ratio, posterior.sufficient, falling, job.design),
             parameters=_tidy(estimates.parameter_table(variables, model, responses.items)),
-            persons=person_table(responses, columns),
+            persons=person_table(responses, measures.persons),
             information=_tidy(information(table.take(np.arange(min(table.n_draws, 200))))),
             posterior=estimates.posterior_tree(variables, sampled),
-            table=stored,
+            table=measures.table,
             curves=posterior.curves,
-            pointwise=_pointwise(responses, loo.pointwise),
-            checks=checks,
+            pointwise=_pointwise(responses, measures.loo.pointwise),
+            checks=measures.checks,
             thresholds=_tidy(thresholds),
             dif=_tidy(dif),
             anchors=_tidy(anchors),

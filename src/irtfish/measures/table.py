@@ -39,7 +39,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.patterns)
 
-    def take(self, index: Ints) -> "Sample":
+    def take(self, index: Ints | slice) -> "Sample":
         return Sample(self.patterns.take(index), self.design[index], self.group[index])
 
     def thinned(self, n_persons: int) -> "Sample":

@@ -1,6 +1,7 @@
 """The table of persons, which a fit and `irtfish score` build in the same way."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,49 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irtfish.arrays import Floats, Ints
+from irtfish.measures.checks.persons import person_fit
 from irtfish.measures.scores import TraitPosteriors, trait_posteriors
 from irtfish.measures.table import Sample, Table
 from irtfish.responses.coded import Responses
 from irtfish.results.tables import rounded
 
 DIGITS = 5
+_PART = 25_000
+
+Columns = dict[str, NDArray[Any]]  # each with a value for each pattern
 Extra = Callable[[TraitPosteriors], Mapping[str, Floats]]
 
 
 def stand_ins(sample: Sample, sufficient: bool) -> tuple[Sample, Ints]:
     """The fewest patterns that need scoring, and which of them serves each pattern."""
     return sample.by_score() if sufficient else (sample, np.arange(len(sample)))
+
+
+def part_jobs(
+    work: Callable[[Sample, int], Columns], sample: Sample
+) -> list[Callable[[], Columns]]:
+    """Jobs that each apply `work` to a run of patterns and the index of its first.
+
+    Their length is fixed, so that the results do not depend on how many cores share them.
+    """
+
+    def job(start: int) -> Columns:
+        return work(sample.take(slice(start, start + _PART)), start)
+
+    return [partial(job, start) for start in range(0, len(sample), _PART)]
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def fit_statistics(table: Table, sample: Sample) -> list[Callable[[], Columns]]:
+    """The jobs that compute person fit."""
+
+    def work(part: Sample, start: int) -> Columns:
+        return {str(name): own.to_numpy() for name, own in person_fit(table, part).items()}
+
+    return part_jobs(work, sample)
 
 
 def summaries(table: Table, sample: Sample, ratio_scale: bool, extra: Extra) -> dict[str, Floats]:
@@ -34,7 +66,7 @@ def summaries(table: Table, sample: Sample, ratio_scale: bool, extra: Extra) -> 
     return columns
 
 
-def person_table(responses: Responses, columns: Mapping[str, NDArray[Any]]) -> pd.DataFrame:
+def person_table(responses: Responses, columns: Columns) -> pd.DataFrame:
     """A row for each person in the file, from columns with a value for each pattern."""
     patterns, pattern_of = responses.patterns, responses.pattern_of
     table: dict[str, Any] = {

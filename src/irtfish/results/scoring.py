@@ -1,6 +1,7 @@
 """Scores for new persons, from the probability table that a fit stored."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from irtfish.arrays import Floats, Ints
+from irtfish.engine.workers import Workers
 from irtfish.errors import InputError
-from irtfish.measures.checks.persons import person_fit
 from irtfish.measures.scores import TraitPosteriors
 from irtfish.measures.table import Sample
 from irtfish.measures.warm import warm_estimates
@@ -17,7 +18,16 @@ from irtfish.options import Scoring
 from irtfish.patterns import Patterns
 from irtfish.responses.coded import Responses
 from irtfish.results.fit import Fit
-from irtfish.results.persons import DIGITS, person_table, stand_ins, summaries
+from irtfish.results.persons import (
+    DIGITS,
+    Columns,
+    fit_statistics,
+    joined,
+    part_jobs,
+    person_table,
+    stand_ins,
+    summaries,
+)
 from irtfish.results.tables import rounded
 
 _MOST_PLAUSIBLE = 100
@@ -75,9 +85,9 @@ class _PlausibleValues:
             2**64, size=scoring.plausible, dtype=np.uint64
         )
 
-    def add(self, block: TraitPosteriors) -> None:
-        starts = np.searchsorted(self._scored_as, block.index)
-        sizes = np.searchsorted(self._scored_as, block.index, side="right") - starts
+    def add(self, block: TraitPosteriors, offset: int) -> None:
+        starts = np.searchsorted(self._scored_as, block.index + offset)
+        sizes = np.searchsorted(self._scored_as, block.index + offset, side="right") - starts
         pattern = np.repeat(np.arange(len(sizes)), sizes)
         persons = self._persons[
             np.arange(len(pattern)) + (starts - np.cumsum(sizes) + sizes)[pattern]
@@ -88,14 +98,14 @@ class _PlausibleValues:
 
 
 def _columns(
-    fit: Fit, sample: Sample, scoring: Scoring, plausible: _PlausibleValues | None = None
-) -> dict[str, Floats]:
-    """(patterns,) Every estimate, in the reported units."""
+    fit: Fit, scoring: Scoring, plausible: _PlausibleValues | None, sample: Sample, offset: int
+) -> Columns:
+    """Every estimate, in the reported units, for the patterns from `offset` on."""
     units = _Units.of(fit, scoring)
 
     def extra(block: TraitPosteriors) -> dict[str, Floats]:
         if plausible:
-            plausible.add(block)
+            plausible.add(block, offset)
         return {} if scoring.cut is None else {"p_above_cut": block.above(units.trait(scoring.cut))}
 
     table = fit.table.take(np.arange(fit.diagnostics.person_draws))
@@ -124,7 +134,7 @@ def _score_table(fit: Fit, responses: Responses, scoring: Scoring) -> pd.DataFra
     )
     predictors = (group[:, None] == np.arange(1, len(design.terms) + 1)).astype(float)
     sample = Sample(Patterns(layout, chosen, np.ones(len(rows), dtype=int)), predictors, group)
-    columns = _columns(fit, sample, scoring)
+    columns = _columns(fit, scoring, None, sample, 0)
     if len(design.terms) >= len(design.groups):  # The posterior depends on the covariates too.
         columns = {name: own for name, own in columns.items() if name.startswith("wle")}
     frame = pd.DataFrame({"score": score} | {k: rounded(v, DIGITS) for k, v in columns.items()})
@@ -136,7 +146,7 @@ def _score_table(fit: Fit, responses: Responses, scoring: Scoring) -> pd.DataFra
     return frame
 
 
-def score_persons(fit: Fit, responses: Responses, scoring: Scoring) -> Scores:
+def score_persons(fit: Fit, responses: Responses, scoring: Scoring, pool: Workers) -> Scores:
     if scoring.plausible > _MOST_PLAUSIBLE:
         raise InputError(f"--plausible can be at most {_MOST_PLAUSIBLE}.")
     units, sample = _Units.of(fit, scoring), fit.scale.design.sample(responses)
@@ -145,13 +155,10 @@ def score_persons(fit: Fit, responses: Responses, scoring: Scoring) -> Scores:
     if scoring.plausible:
         scored_as = np.append(stand_in, -1)[responses.pattern_of]
         plausible = _PlausibleValues(responses.ids, scored_as, scoring)
-    columns = {
-        name: own[stand_in] for name, own in _columns(fit, scored, scoring, plausible).items()
-    }
+    columns = joined(pool.run(part_jobs(partial(_columns, fit, scoring, plausible), scored)))
+    columns = {name: own[stand_in] for name, own in columns.items()}
     if scoring.person_fit:
-        columns |= {
-            str(name): own.to_numpy() for name, own in person_fit(fit.table, sample).items()
-        }
+        columns |= joined(pool.run(fit_statistics(fit.table, sample)))
     persons = person_table(responses, columns)
     for n, values in enumerate(plausible.values if plausible else (), start=1):
         persons[f"pv{n}"] = rounded(units.reported(units.natural(values)), DIGITS)

@@ -1,0 +1,66 @@
+"""The manual's commands run, and what it says of their results is so."""
+
+import re
+import shlex
+
+import pytest
+
+import irtfish
+
+from cli_reference import reference
+from helpers import DATA, ROOT, cli, rows
+
+DOCS = ROOT / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), flags=re.DOTALL)
+
+
+def follow(page, folder):
+    """Run a guide's commands, and return what each printed."""
+    (folder / "data").symlink_to(DATA)
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    runs = [cli(*shlex.split(line)[1:], cwd=folder) for line in lines]
+    assert [run.returncode for run in runs] == [0] * len(lines), [run.stderr for run in runs]
+    return [run.stdout for run in runs]
+
+
+def test_validation_guide(tmp_path):
+    assert len(follow("validation.md", tmp_path)) == 5
+    choice = irtfish.load(tmp_path / "results" / "choice")
+    assert choice.chosen == "grm"
+    assert choice.fits["grm"].checks.summary.unidimensional is False
+    dif = irtfish.load(tmp_path / "results" / "dif")
+    assert dif.dif["flagged"].any()
+    assert rows(dif, "coefficient")["item"].tolist() == ["gender", "anger"]
+
+
+def test_linking_guide(tmp_path):
+    assert "600 persons" in follow("linking.md", tmp_path)[-1]
+    linked = irtfish.load(tmp_path / "results" / "form-b")
+    assert len(linked.anchors) == 10
+    assert rows(linked, "trait_mean")["mean"].item() == pytest.approx(0, abs=0.05)
+    assert (tmp_path / "results" / "scores_table.csv").exists()
+
+
+def test_python_example(tmp_path, monkeypatch, capsys):
+    (tmp_path / "data").symlink_to(DATA)
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("python.md", "python")[0], {})
+    assert capsys.readouterr().out.startswith("True -16")
+
+
+def test_command_reference_is_current():
+    assert (DOCS / "commands.md").read_text() == reference(), "Run `make docs`."
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / (target or page.name)
+            assert linked.exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
+                slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+                assert anchor in slugs, (page.name, target, anchor)
