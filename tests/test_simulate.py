@@ -162,6 +162,17 @@ def test_an_own_model_gets_its_other_parameters_from_their_prior():
     assert_follows(simulation, chances)
 
 
+def test_an_own_model_with_parameters_that_all_items_share(tmp_path):
+    text = "parameter,item,value\ndifficulty,a,0.5\ndifficulty,b,-1\nstep,,-0.7\nstep,,0.7\n"
+    model, values = ROOT / "docs" / "examples" / "rating_scale.stan", values_file(tmp_path, text)
+    simulation = simulate(model, persons=20_000, categories=3, values=values)
+    trait, steps = simulation.persons["trait"], np.array([-0.7, 0.7])
+    assert simulation.parameters["value"].tolist() == [0.5, -1, -0.7, 0.7, 1]
+    assert_follows(
+        simulation, lambda i: probabilities("pcm", trait, {"a": 0.5, "b": -1}[i] + steps)
+    )
+
+
 def test_seeds():
     def drawn(**seeds):
         return simulate("fishburn1", persons=50, items=3, **seeds)

@@ -1,5 +1,6 @@
 """What a plan means, and what is refused before anything runs."""
 
+import re
 import shutil
 
 import numpy as np
@@ -7,9 +8,11 @@ import pandas as pd
 import pytest
 
 import irtfish
+from irtfish.batch.check import check_tasks
 from irtfish.batch.plan import read_plan
 from irtfish.batch.task import Fingerprints, folder_name
 from irtfish.batch.work import job_for
+from irtfish.progress import Progress
 
 from helpers import DATA, ROOT
 
@@ -87,6 +90,18 @@ def test_the_data_decide_the_default_models(write_plan, tmp_path):
     assert [task.label for task in every if "gamma" in task.options] == ["fishburn3", "fishburn4"]
     own = read_plan(write_plan(f'{SIMULATE}link = "probit"\nslopes = true')).tasks[0]
     assert (own.label, own.options) == ("2pl", {"link": "probit", "slopes": True})
+
+
+@pytest.mark.parametrize("page", ["clusters.md", "simulation.md"])
+def test_the_manual_s_plans_are_sound(page, write_plan, tmp_path):
+    (tmp_path / "waves").mkdir()
+    shutil.copy(DATA / "science.csv", tmp_path / "waves")
+    for name in ("parameters.csv", "fit.json"):  # Results are never taken for data.
+        (tmp_path / "waves" / "result").mkdir(exist_ok=True)
+        (tmp_path / "waves" / "result" / name).touch()
+    (text,) = re.findall(r"(?s)```toml\n(.*?)```", (ROOT / "docs" / page).read_text())
+    plan = read_plan(write_plan(text.replace("waves/*", "waves/**/*")))
+    assert check_tasks(plan, plan.tasks, Progress(quiet=True)).keys() == plan.conditions.keys()
 
 
 def test_a_given_seed_is_used_as_it_is(write_plan):

@@ -14,6 +14,7 @@ from irtfish.batch.task import PATH_OPTIONS
 from irtfish.errors import InputError
 from irtfish.models import Model
 from irtfish.options import Modelling, Options, refuse_unknown, take
+from irtfish.results.folder import RECORDS
 from irtfish.simulation.options import PRIOR, REALISTIC, SIMULATION_MODELLING, Simulating
 from irtfish.simulation.recipe import Recipe, recipe_for
 
@@ -73,7 +74,12 @@ def _matches(pattern: str, base: Path) -> Iterator[tuple[str, str]]:
         return
     fixed = list(takewhile(lambda part: not re.search(r"[*?[]", part), Path(pattern).parts))
     found = sorted(glob.glob(pattern, root_dir=base, recursive=True))  # noqa: PTH207
-    files = [path for path in found if (base / path).is_file()]
+    # A pattern such as **/*.csv must not pick up the plan's own results on its next run.
+    files = [
+        path
+        for path in found
+        if (own := base / path).is_file() and not any(own.with_name(r).exists() for r in RECORDS)
+    ]
     if not files:
         raise InputError(f"There is no file {pattern!r}, counting from {base}.")
     for path in files:

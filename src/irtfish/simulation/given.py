@@ -38,10 +38,12 @@ class Given:
             raise InputError(f"In {self.file.path}, trait_sd must be a number, 0 or above.")
         return value
 
-    def for_model(self, model: Model, modelling: Modelling) -> "Given":
+    def for_model(self, model: Model, modelling: Modelling, categories: int | None) -> "Given":
+        """`categories` serves a model whose item values do not tell how many there are."""
         rows = self.file.rows[self.file.rows["item"] != ""]
         items = self.file.items or tuple(
-            self._item(model, str(name), own) for name, own in rows.groupby("item", sort=False)
+            self._item(model, str(name), own, categories if model.ordinal else None)
+            for name, own in rows.groupby("item", sort=False)
         )
         if not items:
             raise InputError(f"{self.file.path} gives the values of no item.")
@@ -49,11 +51,11 @@ class Given:
             self, items=items, values=self.file.for_items(model, modelling, items).values
         )
 
-    def _item(self, model: Model, name: str, rows: pd.DataFrame) -> Item:
+    def _item(self, model: Model, name: str, rows: pd.DataFrame, categories: int | None) -> Item:
         """An item has one category more than it has steps, which come in the file's order."""
         stepped = [own for own in rows["parameter"].unique() if model.extent(own) == "step"]
         if not stepped:
-            return Item(name, ("0", "1"))
+            return Item(name, tuple(map(str, range(categories or 2))))
         codes = rows["category"][rows["parameter"] == stepped[0]]
         if not codes.any():
             return Item(name, tuple(map(str, range(len(codes) + 1))))

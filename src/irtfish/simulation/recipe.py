@@ -101,7 +101,7 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
     choice = named_choices([name], modelling)[0]
     model, modelling = choice.model, choice.modelling
     if given:
-        given = given.for_model(model, modelling)
+        given = given.for_model(model, modelling, simulating.categories)
     sizes = _sizes(model, simulating, given)
     persons = simulating.persons or (given and given.persons)
     if not persons:
