@@ -10,6 +10,7 @@ from irtfish.errors import InputError
 from irtfish.measures.table import Sample
 from irtfish.options import Modelling
 from irtfish.responses.coded import Responses
+from irtfish.responses.roles import matching
 
 MOST_LEVELS = 100
 
@@ -96,8 +97,10 @@ def design_for(responses: Responses, modelling: Modelling) -> Design:
     variables, counts = responses.variables, responses.patterns.counts
     categorical = [str(name) for name in variables.select_dtypes("category")]
     group = group_column(modelling)
-    if group and group not in categorical:  # The reader may have matched it loosely.
-        group = next(name for name in categorical if name.casefold() == group.casefold())
+    if group:
+        group, *others = matching([group], categorical)
+        if others:
+            raise InputError(f"There can be one group column, but {group} and {others[0]} match.")
     references = {name: level for name, _, level in (e.partition("=") for e in modelling.reference)}
     for name in references.keys() - categorical:
         raise InputError(

@@ -46,6 +46,9 @@ class Model:
     ordinal: bool = False
     ratio_scale: bool = False  # persons are reported as exp(trait)
     curves_may_fall: bool = False  # such models can also have several modes
+    # Whether a threshold's split takes in all the categories on that side, or just the nearest.
+    pools_below: bool = False
+    pools_above: bool = False
     same_likelihood_as: str | None = None
     with_slopes: str | None = None  # the model's name with --slopes
     to_sampled: Callable[[Values, Sequence[int]], Values] = _as_they_are
@@ -146,6 +149,8 @@ MODELS = (
         "--slopes it is Samejima's model.",
         aliases=("graded", "cumulative"),
         ordinal=True,
+        pools_below=True,
+        pools_above=True,
         to_sampled=_first_and_gaps,
     ),
     Model(
@@ -155,6 +160,7 @@ MODELS = (
         "The categories are steps, each tried only after passing the one before. The thresholds "
         "δ are free, and may come out reversed.",
         ordinal=True,
+        pools_above=True,
     ),
     Model(
         "pcm",

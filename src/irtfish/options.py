@@ -114,6 +114,7 @@ class Modelling(Options):
     anchor: str | None = option(
         None, "Fix items at the values in a result folder or a CSV file.", "PATH"
     )
+    free: Names = option((), "Estimate these items, although --anchor has their values.", "LIST")
 
 
 @dataclass(frozen=True)

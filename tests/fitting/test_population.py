@@ -152,3 +152,69 @@ def test_anchors_from_another_model_are_refused(tmp_path):
     quick(DATA / "lsat7.csv", out=tmp_path / "first", link="probit", method="importance")
     with pytest.raises(InputError, match="link probit"):
         quick(DATA / "lsat7.csv", "fishburn1", anchor=tmp_path / "first")
+
+
+def test_booklet_items_do_not_blur_the_dif_of_the_common_ones():
+    frame, shift = two_groups("fishburn1", 5, shifted=(2,), items=22, size=1.0)
+    men = frame["sex"] == "m"
+    for n in range(7, 23):
+        frame[f"i{n}"] = frame[f"i{n}"].where(men == n % 2)
+    fit = quick(frame, dif="se*")
+    common = fit.dif[:6]
+    assert common["sd"].max() < 0.15
+    assert common["flagged"].tolist() == (shift[:6] > 0).tolist()
+    assert rows(fit, "coefficient")["sd"].item() < 0.1
+    assert covers(rows(fit, "coefficient"), 0.5)
+
+
+@pytest.fixture(scope="module")
+def bank(tmp_path_factory):
+    """A graded probit fit with a name that needs guarding in a spreadsheet, and its data."""
+    frame = pd.read_csv(DATA / "science.csv").rename(columns={"Work": "-work"})
+    folder = tmp_path_factory.mktemp("bank") / "fit"
+    quick(frame, "grm", link="probit", out=folder, method="importance", draws=1000)
+    return frame, folder
+
+
+def test_parameters_file_keeps_its_model(bank, tmp_path):
+    frame, folder = bank
+    brief = {"method": "importance", "draws": 50, "free": "Fut*"}
+    whole = quick(frame, anchor=folder, **brief)
+    assert whole.anchors["item"].tolist() == ["Comfort", "-work", "Benefit"]
+    assert "Anchored 3 items" in whole.data.recodings[-1]
+    assert quick(frame, anchor=folder / "parameters.csv", **brief).parameters.equals(
+        whole.parameters
+    )
+    pd.read_csv(folder / "parameters.csv").to_csv(tmp_path / "copy.csv")
+    with pytest.raises(InputError, match="which model"):
+        quick(frame, anchor=tmp_path / "copy.csv")
+    copied = quick(frame, "grm", link="probit", anchor=tmp_path / "copy.csv", **brief)
+    assert copied.parameters.equals(whole.parameters)
+
+
+def test_anchors_that_cannot_link_are_refused(bank):
+    frame, folder = bank
+    other = frame.add_prefix("new_")
+    for data, options, words in [
+        (pd.concat([frame, other], ignore_index=True), {}, "No person links"),
+        (other.assign(Comfort=np.nan), {}, "Nobody answered|No person links"),
+        (frame.assign(g=frame.index % 2), {"dif": "g"}, "Every item is anchored"),
+        (frame, {"free": "Past"}, "--free names Past"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            quick(data, anchor=folder, **options)
+
+
+def test_anchors_from_another_split_are_refused(tmp_path):
+    quick(DATA / "science.csv", split=3, out=tmp_path / "first", method="importance")
+    with pytest.raises(InputError, match="--split=3"):
+        quick(DATA / "science.csv", split=4, anchor=tmp_path / "first" / "parameters.csv")
+
+
+def test_groups_with_no_item_in_common_are_refused():
+    frame = pd.read_csv(DATA / "lsat7.csv")
+    both = pd.concat(
+        [frame.assign(g="a"), frame.add_prefix("new_").assign(g="b")], ignore_index=True
+    )
+    with pytest.raises(InputError, match="No items link group 'b'"):
+        quick(both, group="g", equivalent_groups=True)

@@ -50,13 +50,14 @@ def test_a_person_without_answers_keeps_an_empty_row():
     assert person[["score", "mean", "sd", "lz"]].isna().all()
 
 
-@pytest.mark.parametrize("model", ["pcm", "grm"])
-def test_thresholds_next_to_an_unused_category_are_flagged(model):
+@pytest.mark.parametrize(("model", "lost"), [("pcm", "34"), ("sequential", "4"), ("grm", "")])
+def test_thresholds_that_an_unused_category_leaves_open_are_flagged(model, lost):
+    """Nobody chose 3, but there are still persons on both sides of every cumulative split."""
     fit = quick(INPUTS / "unused_category.csv", model, **BRIEF)
     curious = fit.thresholds[fit.thresholds["item"] == "curious"]
     assert curious["category"].tolist() == ["2", "3", "4", "5"]
-    assert curious["located"].tolist() == [True, False, False, True]
-    assert "curious (3), curious (4)" in fit.findings[0]
+    assert "".join(curious["category"][~curious["located"]]) == lost
+    assert any("curious (4)" in finding for finding in fit.findings) == bool(lost)
 
 
 def test_a_folder_reads_back_whole_and_holds_no_formula(tmp_path):

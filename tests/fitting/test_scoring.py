@@ -28,16 +28,16 @@ def gappy(model):
     return frame, quick(frame, model, keep="i*", method="importance")
 
 
-def exact_posteriors(fit, frame):
+def exact_posteriors(fit, frame, trait=TRAIT):
     """(persons, traits) On a dense grid, over 400 posterior draws."""
     draws = fit.posterior["posterior"].to_dataset().stack(sample=["chain", "draw"])
     name, total = fit.parameters["parameter"][0], 0
     for n in np.linspace(0, draws.sizes["sample"] - 1, 400).astype(int):
         values = np.squeeze(draws[name].values[:, n].reshape(frame.shape[1], -1))
-        joint = np.tile(norm.pdf(TRAIT, 0, draws["trait_sd"].values[n]), (len(frame), 1))
+        joint = np.tile(norm.pdf(trait, 0, draws["trait_sd"].values[n]), (len(frame), 1))
         for value, (_, column) in zip(values, frame.items(), strict=True):
             who = column.notna().to_numpy()
-            joint[who] *= probabilities(fit.model, TRAIT, value).T[column[who].astype(int)]
+            joint[who] *= probabilities(fit.model, trait, value).T[column[who].astype(int)]
         total += joint / joint.sum(axis=1, keepdims=True) / 400
     return total
 
@@ -104,6 +104,32 @@ def test_plausible_values_follow_the_posterior():
     own = score(fitted("lsat7"), same, plausible=2)
     assert kstest(own["pv1"], norm(own["mean"][0], own["sd"][0]).cdf).pvalue > 0.01
     assert abs(own["pv1"].corr(own["pv2"])) < 0.06
+
+
+def test_plausible_values_of_unrelated_tests_are_unrelated():
+    frames = [simulate("fishburn1", 1500, 5, seed)[0] for seed in (1, 2)]
+    first, second = (score(quick(f, method="importance"), f, plausible=1)["pv1"] for f in frames)
+    assert abs(first.corr(second)) < 0.08
+
+
+def test_a_wide_trait_on_the_ratio_scale():
+    """The upper points have huge exp(trait), so no weight may be rounded up there."""
+    frame = simulate("sirm", 400, 10, seed=1, trait_sd=4.0)[0]
+    fit = quick(frame, "sirm", method="importance")
+    low = frame[frame.sum(axis=1) < 4].drop_duplicates()[:6]
+    weights, values = (
+        exact_posteriors(fit, low, np.linspace(-40, 9, 2001)),
+        np.exp(np.linspace(-40, 9, 2001)),
+    )
+    mean, own = weights @ values, fit.persons.loc[low.index]
+    np.testing.assert_allclose(own["mean"], mean, rtol=0.03)
+    np.testing.assert_allclose(own["sd"], np.sqrt(weights @ values**2 - mean**2), rtol=0.03)
+
+
+def test_no_sum_of_codes_is_offered_for_reversed_items():
+    frame = pd.read_csv(DATA / "science.csv").assign(Work=lambda own: 5 - own["Work"])
+    fit = quick(frame, reverse="Work", method="importance", draws=50)
+    assert "code_sum" not in irtfish.score(fit, frame, quiet=True).table
 
 
 def test_reporting_scale_is_linear_and_holds_the_cut():

@@ -97,7 +97,8 @@ def test_unused_category_keeps_its_place(read):
 
 def test_unlinked_forms_can_be_accepted(read):
     assert (
-        read.mended("unlinked_forms.csv").digest == read("unlinked_forms.csv", linked=True).digest
+        read.mended("unlinked_forms.csv").digest
+        == read("unlinked_forms.csv", anchors=["calm", "active"]).digest
     )
 
 

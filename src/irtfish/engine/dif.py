@@ -12,12 +12,13 @@ def centred(draws: Draws, items: ItemModel) -> Draws:
 
     Anchored items have no DIF by definition, so an anchored fit stays as it is.
     """
-    if items.n_versions == 1 or items.anchors:
+    if items.comparable is None or items.anchors:
         return draws
     moved = Draws(draws.names, draws.values.copy())
     for group, dif in enumerate(np.split(moved["dif"], items.n_versions - 1, axis=1)):
-        relative = dif - np.median(dif, axis=1, keepdims=True)
-        shared = dif @ reference_weights(relative.mean(axis=0), relative.var(axis=0))
+        known = dif[:, items.comparable[group]]  # The others' DIF is only their prior.
+        relative = known - np.median(known, axis=1, keepdims=True)
+        shared = known @ reference_weights(relative.mean(axis=0), relative.var(axis=0))
         dif -= shared[:, None]
         moved["group_mean"][:, group] -= shared
     return moved
@@ -25,7 +26,4 @@ def centred(draws: Draws, items: ItemModel) -> Draws:
 
 def centred_like(mode: Draws, draws: Draws, items: ItemModel) -> Draws:
     """The mode, with the same origin for DIF as these centred draws."""
-    if items.n_versions == 1 or items.anchors:
-        return mode
-    own = draws.parameters()
-    return centred(Draws.joined([own, mode.parameters()]), items).take([-1])
+    return centred(Draws.joined([draws.parameters(), mode.parameters()]), items).take([-1])

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from irtfish.arrays import Floats, Ints
+from irtfish.arrays import Bools, Floats, Ints
 from irtfish.engine.blocks import no_responses
 from irtfish.engine.draws import Draws
 from irtfish.engine.program import Program, Start
@@ -40,6 +40,8 @@ class ItemModel:
     n_groups: int = 1
     n_covariates: int = 0
     anchors: Anchors | None = None
+    # (groups - 1, items) Whether both that group and the first answered the item. Only under DIF.
+    comparable: Bools | None = None
 
     @classmethod
     def plain(

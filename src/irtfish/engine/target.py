@@ -92,10 +92,8 @@ class Target:
 
 def telling_draws(draws: Draws, n_typical: int) -> Draws:
     """Some typical draws, and those in the outer 1% of what makes a grid too coarse or narrow."""
-    population = np.hstack(
-        [draws[name][:, :2] for name in ("trait_sd", "trait_mean", "group_mean")]
-    )
-    steepest = draws["slope"].max(axis=1, initial=0)
-    order = np.argsort(np.column_stack([population, steepest]), axis=0, kind="stable")
+    sizes = [draws[name] for name in ("trait_sd", "trait_mean", "group_mean", "slope")]
+    ends = [end(own, axis=1) for own in sizes if own.size for end in (np.min, np.max)]
+    order = np.argsort(np.column_stack([np.zeros(len(draws)), *ends]), axis=0, kind="stable")
     outer = order[[len(draws) // 100, -1 - len(draws) // 100]]
     return draws.take(np.union1d(np.linspace(0, len(draws) - 1, n_typical).astype(int), outer))

@@ -13,9 +13,13 @@ from irtfish.engine.items import POPULATION, Anchors
 from irtfish.errors import InputError
 from irtfish.models import Model
 from irtfish.options import Modelling
-from irtfish.responses.coded import Item
+from irtfish.responses.cells import plain
+from irtfish.responses.coded import Coding, Item, Responses
 from irtfish.responses.key import read_rows
+from irtfish.responses.roles import matching
+from irtfish.responses.wording import counted, listed
 from irtfish.results.files import read_fit
+from irtfish.results.tables import unguarded
 
 _CURVE_OPTIONS = ("link", "gamma", "slopes")
 
@@ -28,6 +32,45 @@ class AnchorFile:
     items: tuple[Item, ...] = ()
     model: str | None = None
     options: dict[str, object] | None = None
+    coding: Coding | None = None
+    needs_model: bool = False  # whether its values could belong to several models
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.rows["item"].unique() if name]
+
+    def freeing(self, patterns: Sequence[str]) -> "AnchorFile":
+        for pattern in patterns:
+            if not matching([pattern], self.names):
+                raise InputError(f"--free names {pattern}, which is not in {self.path}.")
+        free = matching(patterns, self.names)
+        items = tuple(item for item in self.items if item.name not in free)
+        return replace(self, rows=self.rows[~self.rows["item"].isin(free)], items=items)
+
+    def notices(self, responses: Responses) -> list[str]:
+        """Say what was anchored. Stop if these responses cannot mean what the anchors' did."""
+        now, layout = responses.coding, responses.patterns.layout
+        answered = {now.items[n].name for n in layout.item[responses.patterns.totals > 0]}
+        used = [name for name in self.names if name in answered]
+        if not used:
+            raise InputError(f"Nobody answered any of the items in {self.path}.")
+        notices = [f"Anchored {counted(len(used), 'item')}: {listed(used)}."]
+        if absent := [name for name in self.names if name not in answered]:
+            notices.append(f"These items of {self.path} have no responses here: {listed(absent)}.")
+        if then := self.coding:
+            if then.split and now.split and plain(then.split) != plain(now.split):
+                raise InputError(
+                    f"The anchors were fitted with --split={then.split}, and are other items "
+                    f"under --split={now.split}. Use the same split."
+                )
+            keyed = [name for name in used if name in then.key and name in now.key]
+            if changed := [name for name in keyed if then.key[name] != now.key[name]]:
+                notices.append(
+                    f"The key has changed since the anchors' fit, for {listed(changed)}."
+                )
+            if again := [name for name in used if name in then.reverse and name not in now.reverse]:
+                notices.append(f"Reversed {listed(again)}, as in the anchors' fit.")
+        return notices
 
     def completing(self, modelling: Modelling) -> Modelling:
         """The options, with the earlier fit's where the user set none."""
@@ -49,9 +92,9 @@ class AnchorFile:
     def _values(self, model: Model, variable: str, item: Item) -> Floats:
         rows = self.rows[(self.rows["parameter"] == variable) & (self.rows["item"] == item.name)]
         steps = list(item.codes[1:]) if model.extent(variable) == "step" else [""]
-        given = rows["category"].tolist()
-        if any(given) and sorted(given) == sorted(steps):
-            return rows.set_index("category")["value"][steps].to_numpy()
+        given = list(map(plain, rows["category"]))
+        if any(given) and sorted(given) == sorted(map(plain, steps)):
+            return rows["value"].to_numpy()[[given.index(plain(step)) for step in steps]]
         if len(rows) == len(steps) and (not any(given) or steps == [""]):
             return rows["value"].to_numpy()
         wanted = f"a {variable} for each of the categories {', '.join(steps)}"
@@ -64,7 +107,7 @@ class AnchorFile:
     def for_items(self, model: Model, modelling: Modelling, items: Sequence[Item]) -> Anchors:
         """The values of those of `items` that the file names."""
         self._refuse_other_model(model, modelling)
-        named = set(self.rows["item"]) - {""}
+        named = set(self.names)
         index = [n for n, item in enumerate(items) if item.name in named]
         if not index:
             raise InputError(
@@ -118,7 +161,9 @@ def _tidy(frame: pd.DataFrame, path: str) -> pd.DataFrame:
         frame["category"] = ""
     if "parameter" not in frame:
         frame = frame.melt(["item", "category"], var_name="parameter").query("value != ''")
-    column = next((name for name in ("value", "mean") if name in frame), None)
+    # With slopes, a weak item's location is skewed, and only the medians describe one curve.
+    summary = "q50" if "q50" in frame and (frame["parameter"] == "slope").any() else "mean"
+    column = next((name for name in ("value", summary) if name in frame), None)
     if column is None:
         raise InputError(f"{path} needs a column called value or mean.")
     frame = frame[~frame["parameter"].isin(POPULATION)]
@@ -135,17 +180,20 @@ def _tidy(frame: pd.DataFrame, path: str) -> pd.DataFrame:
 
 
 def read_anchors(path: str) -> AnchorFile:
-    if not Path(path).expanduser().is_dir():
-        cells = read_rows(path, "the anchor file")[1]
+    file = Path(path).expanduser()
+    beside_its_fit = file.name == "parameters.csv" and file.with_name("fit.json").exists()
+    if not (beside_its_fit or file.is_dir()):
+        cells = [list(map(unguarded, row)) for row in read_rows(path, "the anchor file")[1]]
         top = next((n for n, row in enumerate(cells) if "item" in map(str.lower, row)), 0)
-        return AnchorFile(path, _tidy(pd.DataFrame(cells[top + 1 :], columns=cells[top]), path))
-    fit = read_fit(path, light=True)
-    if not fit.trusted:
+        rows = _tidy(pd.DataFrame(cells[top + 1 :], columns=cells[top]), path)
+        ambiguous = "q50" in cells[top] or "threshold" in set(rows["parameter"])
+        return AnchorFile(path, rows, needs_model=ambiguous)
+    fit = read_fit(file.parent if beside_its_fit else file, light=True)
+    if not (fit.trusted or beside_its_fit):
         raise InputError(
             f"The fit in {path} is not trusted. To anchor on it all the same, give --anchor its "
             "parameters.csv."
         )
-    # With slopes, a weak item's location is skewed, and only the medians describe one curve.
-    column = "q50" if fit.run.options["slopes"] else "mean"
-    rows = _tidy(fit.parameters.assign(value=fit.parameters[column]), path)
-    return AnchorFile(path, rows, fit.data.coding.items, fit.run.options["model"], fit.run.options)
+    coding, options = fit.data.coding, fit.run.options
+    rows = _tidy(fit.parameters, path)
+    return AnchorFile(path, rows, coding.items, options["model"], options, coding)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from irtfish.arrays import Floats
+from irtfish.arrays import Bools, Floats
 from irtfish.engine.items import ItemModel
 from irtfish.fitting.estimates import Variable, summary
 from irtfish.fitting.job import Job
@@ -26,6 +26,16 @@ def falling_items(curves: Table, sample: Sample, names: Sequence[str]) -> tuple[
     return tuple(name for name, own in zip(names, fall, strict=True) if own > _SMALLEST_FALL)
 
 
+def _located(model: ItemModel, patterns: Patterns) -> Bools:
+    """(rows,) Whether both sides of the split that leads into each category were ever chosen."""
+    located = []
+    for totals in np.split(patterns.totals, patterns.layout.first_row[1:]):
+        below = np.cumsum(totals) if model.model.pools_below else totals
+        above = np.cumsum(totals[::-1])[::-1] if model.model.pools_above else totals
+        located += [False, *(below[:-1] > 0) & (above[1:] > 0)]
+    return np.array(located)
+
+
 def threshold_table(
     threshold: Variable | None, model: ItemModel, patterns: Patterns
 ) -> pd.DataFrame | None:
@@ -40,7 +50,7 @@ def threshold_table(
     frame = pd.DataFrame(threshold.labels, columns=["item", "category"])
     return frame.assign(
         persons=patterns.totals[rows],
-        located=(patterns.totals[rows] > 0) & (patterns.totals[rows - 1] > 0),
+        located=_located(model, patterns)[rows],
         p_above_previous=np.where(first, np.nan, rising.mean(axis=0)),
         p_ordered=ordered[np.cumsum(first) - 1],
     )
@@ -55,7 +65,7 @@ def dif_table(
     dif: Variable | None, model: ItemModel, table: Table, job: Job
 ) -> pd.DataFrame | None:
     """dif.csv. An item that either group never answered has no estimate."""
-    if dif is None:
+    if dif is None or model.comparable is None:
         return None
     rows = (
         summary(dif)
@@ -64,8 +74,7 @@ def dif_table(
     )
     rows.insert(2, "reference", job.design.groups[0])
     groups = [job.sample.take(np.flatnonzero(job.sample.group == g)) for g in range(model.n_groups)]
-    answered = [model.layout.sum_by_item(g.patterns.totals, axis=0)[model.free] > 0 for g in groups]  # type: ignore[arg-type]
-    rows.loc[~(answered[0] & np.array(answered[1:])).ravel(), "difference":] = np.nan
+    rows.loc[~model.comparable[:, model.free].ravel(), "difference":] = np.nan
     shift = np.zeros((model.n_groups - 1, model.layout.n_items))
     shift[:, model.free] = rows["difference"].to_numpy().reshape(len(shift), -1)
     effects = [
@@ -79,7 +88,8 @@ def anchor_table(model: ItemModel, table: Table, job: Job) -> pd.DataFrame | Non
     """anchors.csv: how much harder each anchor now is than its fixed value, against the others."""
     if not (model.anchors and job.anchors):
         return None
-    index = model.anchors.items
+    answered = model.layout.sum_by_item(job.sample.patterns.totals > 0, axis=0) > 0  # type: ignore[arg-type]
+    index = model.anchors.items[answered[model.anchors.items]]
     names = [job.responses.items[n].name for n in index]
     mean, variance = shifts.drift(table, job.sample, index)
     variance = variance + job.anchors.location_variance(names, model.model.ratio_scale)
@@ -121,7 +131,7 @@ def findings(
         )
     if anchors is not None:
         found += _naming(
-            "These anchors have drifted, which biases the link. Consider setting them free: {}.",
+            "These anchors have drifted, which biases the link. Consider --free for: {}.",
             anchors["item"][anchors["flagged"]],
         )
     return found

@@ -4,8 +4,12 @@ import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
 
 from irtfish import models
+from irtfish.arrays import Bools
 from irtfish.design import Design, design_for, group_column
 from irtfish.engine.contract import check_source
 from irtfish.errors import InputError
@@ -72,6 +76,43 @@ def _refuse_ordinal(model: Model, responses: Responses) -> None:
     )
 
 
+def _anchor_file(modelling: Modelling, several: bool, named: bool) -> AnchorFile | None:
+    if not modelling.anchor:
+        if modelling.free:
+            raise InputError("--free sets some items of --anchor free. Add --anchor, or drop it.")
+        return None
+    if several:
+        raise InputError("Anchor values belong to one model. Give --anchor a single --model.")
+    anchors = read_anchors(modelling.anchor).freeing(modelling.free)
+    if anchors.needs_model and not named:
+        raise InputError(
+            f"{modelling.anchor} does not say which model its values are for. Add --model, and "
+            "--link or --gamma if they were fitted with one."
+        )
+    return anchors
+
+
+def _refuse_unlinked_groups(design: Design, sample: Sample, anchored: Bools, dif: bool) -> None:
+    """Without items in common, an abler group looks the same as an easier form."""
+    answered = sample.answered_by_group()
+    if dif and anchored.all():
+        raise InputError(
+            "Every item is anchored, so --dif has none to test. Use --free or --group."
+        )
+    if dif:  # Each group needs items that are known, or can be shown, to be free of DIF.
+        linked = answered[:, anchored].any(axis=1) if anchored.any() else answered @ answered[0]
+    else:
+        linked = answered @ (anchored if anchored.any() else answered[0])
+        for _ in design.groups:
+            linked |= answered @ answered[linked].any(axis=0)
+    for group in np.flatnonzero(~linked):
+        other = "the anchors" if anchored.any() else repr(design.groups[0])
+        raise InputError(
+            f"No items link group {design.groups[group]!r} of {design.group} to {other}, so its "
+            "mean cannot be estimated. Leave the groups out, or fit each alone."
+        )
+
+
 def prepare(
     data: Source,
     names: Sequence[str],
@@ -84,9 +125,7 @@ def prepare(
     """Items in `known` keep their codes and stay, even where nobody's responses vary."""
     choices = named_choices(names, modelling)
     everything = ALL in map(str.lower, names)
-    anchors = read_anchors(modelling.anchor) if modelling.anchor else None
-    if anchors and (everything or len(choices) > 1):
-        raise InputError("Anchor values belong to one model. Give --anchor a single --model.")
+    anchors = _anchor_file(modelling, several=everything or len(choices) > 1, named=bool(choices))
     if anchors and anchors.model and not choices:
         modelling = anchors.completing(modelling)
         choices = named_choices([anchors.model], modelling)
@@ -101,7 +140,7 @@ def prepare(
         curves_may_fall=bool(choices)
         and not everything
         and all(own.model.curves_may_fall and not own.model.own_file for own in choices),
-        linked=anchors is not None,
+        anchors=anchors.names if anchors else (),
         known=known or (anchors.items if anchors else ()),
         other_options=[*typed, f"--out={os.fspath(out)}"] if out else typed,
     )
@@ -118,11 +157,17 @@ def prepare(
     for choice in choices:
         if distinct[choice.label].model.path != choice.model.path:
             raise InputError(f"Two of the models are called {choice.label}. Rename your file.")
+    fixed = np.zeros(len(responses.items), dtype=bool)
     if anchors:
-        anchors.for_items(choices[0].model, choices[0].modelling, responses.items)
+        fixed[anchors.for_items(choices[0].model, choices[0].modelling, responses.items).items] = (
+            True
+        )
+        responses = replace(responses, notices=(*responses.notices, *anchors.notices(responses)))
     design = design_for(responses, modelling)
-    source = os.path.basename(data) if isinstance(data, str | os.PathLike) else ""  # noqa: PTH119
     sample = design.sample(responses)
+    if design.group:
+        _refuse_unlinked_groups(design, sample, fixed, bool(modelling.dif))
+    source = Path(data).name if isinstance(data, str | os.PathLike) else ""
     return Job(
         source, reading, running, responses, design, sample, anchors, tuple(distinct.values())
     )

@@ -58,6 +58,12 @@ def fit_model(job: Job, choice: Choice, progress: Progress) -> Fit:
 
 def _item_model(job: Job, choice: Choice, executable: Path, pool: Workers) -> ItemModel:
     patterns, n_groups = job.sample.patterns, len(job.design.groups)
+    anchors = comparable = None
+    if job.anchors:
+        anchors = job.anchors.for_items(choice.model, choice.modelling, job.responses.items)
+    if choice.modelling.dif:
+        answered = job.sample.answered_by_group()
+        comparable = answered[0] & answered[1:]
     return ItemModel(
         Program(executable, pool, job.running.seed),
         choice.model,
@@ -66,9 +72,8 @@ def _item_model(job: Job, choice: Choice, executable: Path, pool: Workers) -> It
         middle_steps(patterns),
         n_groups,
         len(job.design.terms) - (n_groups - 1),
-        job.anchors.for_items(choice.model, choice.modelling, job.responses.items)
-        if job.anchors
-        else None,
+        anchors,
+        comparable,
     )
 
 

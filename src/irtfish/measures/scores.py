@@ -12,7 +12,7 @@ from irtfish.errors import InputError
 from irtfish.measures.table import Sample, Table
 
 _PILOT = 200
-# The error that using only some draws may add to a mean or an SD, as a share of that SD.
+# The error that using only some draws may add to a typical mean or SD, as a share of that SD.
 _DRAW_ERROR = 0.004
 _MOST_EDGE_MASS = 1e-5
 _MOST_RESAMPLINGS = 3
@@ -75,7 +75,7 @@ def trait_posteriors(table: Table, sample: Sample, depth: int = 0) -> Iterator[T
     is too narrow for the points, or reaches their end, is computed again on better ones.
     """
     # Double precision keeps a person's digits the same, whoever shares the block.
-    table = replace(table, log_prob=table.log_prob.astype(np.float64, copy=False))
+    table = table.precise()
     narrow, outside = [], []
     for index, weights, _ in table.posteriors(sample):
         block = TraitPosteriors(index, table.points, weights.mean(axis=0))
@@ -103,6 +103,12 @@ def trait_posteriors(table: Table, sample: Sample, depth: int = 0) -> Iterator[T
                 yield replace(block, index=again[block.index])
 
 
+def _pilot(sample: Sample) -> Sample:
+    """Patterns from the lowest mean score to the highest, as the extremes feel the items most."""
+    order = np.argsort(sample.patterns.score / sample.patterns.answered, kind="stable")
+    return sample.take(order[np.unique(np.linspace(0, len(order) - 1, _PILOT).astype(int))])
+
+
 def scoring_draws(table: Table, sample: Sample, ratio_scale: bool) -> tuple[Ints, float]:
     """The fewest draws that give persons nearly the posteriors that all would, and their error.
 
@@ -111,7 +117,7 @@ def scoring_draws(table: Table, sample: Sample, ratio_scale: bool) -> tuple[Ints
     """
     values = np.exp(table.points) if ratio_scale else table.points
     errors = []
-    for _, weights, _ in table.posteriors(sample.thinned(_PILOT)):
+    for _, weights, _ in table.precise().posteriors(_pilot(sample)):
         mean, square = np.moveaxis(np.array([values, values**2]) @ weights, 1, 0)
         centre = mean.mean(axis=0)
         spread = square - 2 * centre * mean + centre**2
@@ -123,7 +129,8 @@ def scoring_draws(table: Table, sample: Sample, ratio_scale: bool) -> tuple[Ints
     while True:
         chosen = _best_subset(products, size)
         left = float(np.sqrt(max(products[np.ix_(chosen, chosen)].sum(), 0)) / size)
-        if left < _DRAW_ERROR or size == table.n_draws:
+        worst = np.abs(error[chosen].mean(axis=0)).max()
+        if (left < _DRAW_ERROR and worst < 2 * _DRAW_ERROR) or size == table.n_draws:
             return chosen, left
         size = min(size + 1 + size // 3, table.n_draws)
 

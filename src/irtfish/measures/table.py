@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from irtfish.arrays import Floats, Ints
+from irtfish.arrays import Bools, Floats, Ints
 from irtfish.patterns import Layout, Patterns
 
 # Joint densities held at once. About 4 MB of float32, which stays in the processor's cache.
@@ -41,6 +41,14 @@ class Sample:
 
     def take(self, index: Ints | slice) -> "Sample":
         return Sample(self.patterns.take(index), self.design[index], self.group[index])
+
+    def answered_by_group(self) -> Bools:
+        """(groups, items) Whether anyone in the group answered the item."""
+        members = csr_array(
+            (np.ones(len(self), dtype=np.int32), (self.group, np.arange(len(self))))
+        )
+        by_row = (members @ self.patterns.chosen).toarray()
+        return self.patterns.layout.sum_by_item(by_row, axis=1) > 0
 
     def thinned(self, n_persons: int) -> "Sample":
         """Every so-many-th person, so that `n_persons` remain. All if there are few patterns."""
@@ -102,6 +110,9 @@ class Table:
             coefficients=self.coefficients[draws],
             trait_sd=self.trait_sd[draws],
         )
+
+    def precise(self) -> "Table":
+        return replace(self, log_prob=self.log_prob.astype(np.float64, copy=False))
 
     def _with(self, log_weight: Floats, points: Floats) -> "Table":
         """With these log probabilities, made to sum to one again."""
@@ -166,6 +177,8 @@ class Table:
         sum to one over the points, and their marginal log-likelihoods (draws, patterns).
         """
         n_draws, _, n_rows, n_points = self.log_prob.shape
+        # Subnormal floats are slow. The moments of exp(trait) need the lower floor.
+        floor = -60 if self.log_prob.dtype == np.float32 else -600
         size = int(np.clip(_BLOCK_CELLS // (n_draws * n_points), 64, _BLOCK_PATTERNS))
         for group in np.unique(sample.group):
             members = np.flatnonzero(sample.group == group)
@@ -177,8 +190,7 @@ class Table:
                 joint += self.log_prior(part.design[block.patterns], group)
                 top = joint.max(axis=1, keepdims=True)
                 joint -= top
-                # Subnormal floats are slow, and far too small to matter.
-                np.exp(np.maximum(joint, -60, out=joint), out=joint)
+                np.exp(np.maximum(joint, floor, out=joint), out=joint)
                 total = joint.sum(axis=1, keepdims=True)
                 joint /= total
                 log_lik = top[:, 0].astype(np.float64) + np.log(total[:, 0])

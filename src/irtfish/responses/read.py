@@ -1,7 +1,7 @@
 """Read data into coded, collapsed responses: afresh for a fit, or by a fit's stored coding."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,7 +32,7 @@ def read_responses(
     variables: Sequence[str] = (),
     factors: Sequence[str] = (),
     curves_may_fall: bool = False,
-    linked: bool = False,
+    anchors: Collection[str] = (),
     known: Sequence[Item] = (),
     command: Sequence[str] = ("irtfish", "fit"),
     other_options: Sequence[str] = (),
@@ -40,7 +40,7 @@ def read_responses(
     """Read, code and screen responses, or raise one InputError with all that is wrong.
 
     `variables` and `factors` are columns that describe persons; factors are always categorical.
-    `curves_may_fall` admits reversed items, and `linked` forms with no item in common. Items in
+    `curves_may_fall` admits reversed items, and `anchors` link the forms that they are in. Items in
     `known` keep those codes. A refusal ends with `command`, the path, `other_options` and the
     mended reading options.
     """
@@ -69,8 +69,7 @@ def read_responses(
     del chosen
     if not problems.hopeless:
         screen_correlations(done.patterns, plan, curves_may_fall, problems)
-    if not linked:
-        screen_links(done.patterns, names, reading.equivalent_groups, problems)
+    screen_links(done.patterns, names, anchors, reading.equivalent_groups, problems)
     if problems:
         raise problems.error()
 

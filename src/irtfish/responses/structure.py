@@ -1,6 +1,6 @@
 """Screen coded responses for reversed items, unscored answers and forms that nothing links."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -122,9 +122,13 @@ def _refuse_reversed(found: dict[str, str], already: Sequence[str], problems: Pr
 
 
 def screen_links(
-    patterns: Patterns, names: Sequence[str], declared: bool, problems: Problems
+    patterns: Patterns,
+    names: Sequence[str],
+    anchors: Collection[str],
+    declared: bool,
+    problems: Problems,
 ) -> None:
-    """Items fall into one set if a chain of persons with several responses joins them."""
+    """Items fall into one set if a chain of persons joins them. Anchors are joined already."""
     layout, chosen = patterns.layout, patterns.chosen
     if patterns.answered.max() == layout.n_items:
         return
@@ -133,6 +137,8 @@ def screen_links(
     joined[
         np.repeat(item[chosen.indices[chosen.indptr[:-1]]], patterns.answered), item[chosen.indices]
     ] = True
+    fixed = np.flatnonzero([name in anchors for name in names])
+    joined[fixed[:1], fixed] = True
     n_sets, set_of = connected_components(coo_array(joined), directed=False)
     if n_sets == 1:
         return

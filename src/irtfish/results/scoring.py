@@ -73,17 +73,18 @@ class _Units:
 class _PlausibleValues:
     """Draws from each person's posterior, filled in as the blocks of patterns go by."""
 
-    def __init__(self, ids: Floats, scored_as: Ints, scoring: Scoring) -> None:
-        self.values = np.full((scoring.plausible, len(ids)), np.nan)
+    def __init__(self, fit: Fit, responses: Responses, stand_in: Ints, scoring: Scoring) -> None:
+        scored_as = np.append(stand_in, -1)[responses.pattern_of]
+        self.values = np.full((scoring.plausible, len(scored_as)), np.nan)
         self._persons = np.argsort(scored_as, kind="stable")
         self._scored_as = scored_as[self._persons]
-        # Seeded by the ID, so that a person's values do not depend on the rest of the file.
-        self._keys = pd.util.hash_array(
-            np.asarray(ids).astype(str).astype(object), categorize=False
-        )
-        self._salts = np.random.default_rng(scoring.seed).integers(
-            2**64, size=scoring.plausible, dtype=np.uint64
-        )
+        # The random numbers come from the person's ID and responses, and from the fit. With the ID
+        # alone, one person's values on two tests would be correlated even if the traits were not.
+        rng = np.random.default_rng([scoring.seed, *f"{fit.data.hash}{fit.formula}".encode()])
+        marks = rng.integers(2**64, size=fit.table.layout.n_rows, dtype=np.uint64)
+        ids = pd.util.hash_array(responses.ids.astype(str).astype(object), categorize=False)
+        self._keys = ids ^ responses.patterns.fingerprints(marks)[responses.pattern_of]
+        self._salts = rng.integers(2**64, size=scoring.plausible, dtype=np.uint64)
 
     def add(self, block: TraitPosteriors, offset: int) -> None:
         starts = np.searchsorted(self._scored_as, block.index + offset)
@@ -139,7 +140,8 @@ def _score_table(fit: Fit, responses: Responses, scoring: Scoring) -> pd.DataFra
         columns = {name: own for name, own in columns.items() if name.startswith("wle")}
     frame = pd.DataFrame({"score": score} | {k: rounded(v, DIGITS) for k, v in columns.items()})
     codes = [pd.to_numeric(pd.Series(responses.items[n].codes), errors="coerce") for n in items]
-    if all((own.diff().abs()[1:] == 1).all() for own in codes) and (lowest := sum(map(min, codes))):
+    # What a reversed item adds to a user's own sum depends on how that user mirrors it.
+    if all((own.diff()[1:] == 1).all() for own in codes) and (lowest := sum(map(min, codes))):
         frame.insert(1, "code_sum", score + lowest)
     if design.group:
         frame.insert(0, "level", np.array(design.groups)[group])
@@ -151,10 +153,7 @@ def score_persons(fit: Fit, responses: Responses, scoring: Scoring, pool: Worker
         raise InputError(f"--plausible can be at most {_MOST_PLAUSIBLE}.")
     units, sample = _Units.of(fit, scoring), fit.scale.design.sample(responses)
     scored, stand_in = stand_ins(sample, fit.scale.sufficient)
-    plausible = None
-    if scoring.plausible:
-        scored_as = np.append(stand_in, -1)[responses.pattern_of]
-        plausible = _PlausibleValues(responses.ids, scored_as, scoring)
+    plausible = _PlausibleValues(fit, responses, stand_in, scoring) if scoring.plausible else None
     columns = joined(pool.run(part_jobs(partial(_columns, fit, scoring, plausible), scored)))
     columns = {name: own[stand_in] for name, own in columns.items()}
     if scoring.person_fit:

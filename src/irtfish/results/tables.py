@@ -37,6 +37,11 @@ def _is_live(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
 
 
+def unguarded(text: str) -> str:
+    """Without the apostrophe that was put in front of it."""
+    return text[1:] if text.startswith("'") and _is_live(text[1:]) else text
+
+
 def _escaped(text: str) -> str:
     """Python's CSV writer would leave a carriage return unquoted, and so start a new row."""
     text = f"'{text}" if _is_live(text) else text
@@ -85,7 +90,7 @@ def read_table(path: Path) -> pd.DataFrame:
         if name in TEXT_COLUMNS:
             texts = frame[name].fillna("")
             guarded = texts.str.startswith("'")
-            texts[guarded] = [t[1:] if _is_live(t[1:]) else t for t in texts[guarded]]
+            texts[guarded] = list(map(unguarded, texts[guarded]))
             frame[name] = texts
         elif pd.api.types.infer_dtype(frame[name]) == "boolean" and frame[name].isna().any():
             frame[name] = frame[name].astype("boolean")
