@@ -74,7 +74,7 @@ def main():
     tables = irtfish.collect_batch(PLAN)
     found, fits = judged(tables), with_arm(tables["fits"])
     for arm, rows in found.groupby("arm", sort=False):
-        print(f"\n## {arm}\n")
+        print(f"\n### `{arm}`\n")
         print_arm(rows)
         print_counts(fits[fits["arm"] == arm])
 
