@@ -95,14 +95,13 @@ def test_toolchain_failures_exit_3_with_their_cause(tmp_path):
 
 
 def test_the_command_that_a_refusal_ends_with_works(tmp_path):
-    refused = cli(
-        "fit", INPUTS / "missing_codes.csv", "--model", "grm", "--no-report", cwd=tmp_path
-    )
+    options = ["--model", "grm", "--no-report", "--method=importance", "--draws=25", "--out=a b"]
+    refused = cli("fit", INPUTS / "missing_codes.csv", *options, cwd=tmp_path)
     mended = shlex.split(refused.stderr.splitlines()[-1])
     assert (refused.returncode, mended[0]) == (2, "irtfish")
-    assert cli(*mended[1:], "--out", "out", cwd=tmp_path).returncode == 0
-    fit = irtfish.load(tmp_path / "out")
-    assert (fit.model, fit.data.responses) == ("grm", 477)
+    cli(*mended[1:], cwd=tmp_path)
+    fit = irtfish.load(tmp_path / "a b")
+    assert (fit.model, fit.data.responses, fit.diagnostics.draws) == ("grm", 477, 100)
 
 
 def test_models_are_listed_and_explained(tmp_path):

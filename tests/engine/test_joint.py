@@ -13,16 +13,16 @@ from simulation import item_values, respond
 @pytest.mark.parametrize("slopes", [False, True])
 def test_marginal_posterior_is_the_joint_one(slopes):
     rng = np.random.default_rng(3)
-    group, age = np.arange(50) % 2, rng.normal(40, 10, 50).round()
+    group, age = np.arange(70) % 2, rng.normal(40, 10, 70).round()
     trait = rng.normal(0.6 * group + 0.05 * (age - 40), 1.4)
-    frame = respond("grm", trait, item_values("grm", 5, rng, categories=3) * 0.7, rng)
+    frame = respond("grm", trait, item_values("grm", 6, rng, categories=3) * 0.7, rng)
     frame = frame.mask(rng.random(frame.shape) < 0.1)
     joint = cmdstanpy.CmdStanModel(
         exe_file=executable(Path(__file__).with_name("joint_graded.stan"))
     ).sample(
         {
-            "n_persons": 50,
-            "n_items": 5,
+            "n_persons": 70,
+            "n_items": 6,
             "response": (frame + 1).fillna(0).astype(int),
             "slopes": int(slopes),
             "group": group + 1,
@@ -46,7 +46,7 @@ def test_marginal_posterior_is_the_joint_one(slopes):
     }
     pairs = [(rows(fit, name), values) for name, values in expected.items()]
     if slopes:  # Their tails are too long for an SD to settle, so compare their logs.
-        logs = np.log(fit.posterior["posterior"]["slope"].values.reshape(-1, 5))
+        logs = np.log(fit.posterior["posterior"]["slope"].values.reshape(-1, 6))
         pairs.append(({"mean": logs.mean(axis=0), "sd": logs.std(axis=0)}, np.log(draws["slope"])))
     for own, values in [*pairs, (fit.persons, draws["trait"])]:
         sd = values.std(axis=0)

@@ -39,9 +39,9 @@ def test_reference_posterior(name, case):
     assert_reproduces(quick(DATA / f"{name}.csv", case["model"], **options), case)
 
 
-@pytest.mark.parametrize("method", ["nuts", "importance"])
-@pytest.mark.parametrize(("name", "case"), [CASES[0], CASES[9], CASES[-1]])
-def test_each_method_reproduces_it(name, case, method):
+@pytest.mark.parametrize(("index", "method"), [(3, "importance"), (11, "nuts")])
+def test_the_method_that_auto_passed_over_reproduces_it_too(index, method):
+    name, case = CASES[index].values
     fit = quick(DATA / f"{name}.csv", case["model"], gamma=case["gamma"], method=method, seed=2)
     assert_reproduces(fit, case)
     assert fit.method == method
@@ -53,7 +53,8 @@ def test_rasch_scores_and_reliability():
     fit, expected = fitted("lsat7"), MIRT["lsat7_rasch_scores"]
     persons = fit.persons.groupby("score").first()
     np.testing.assert_allclose(persons["mean"], expected["eap"], atol=0.02)
-    np.testing.assert_allclose(persons["sd"], expected["eap_sd"], atol=0.01)
+    # mirt takes the estimates as exact. Their uncertainty adds most to the extreme scores' SDs.
+    assert (persons["sd"] / expected["eap_sd"]).between(0.998, 1.03).all()
     assert fit.indices.reliability == pytest.approx(expected["eap_reliability"], abs=0.005)
     table = irtfish.score(fit, DATA / "lsat7.csv", quiet=True).table
     assert table["score"].tolist() == expected["score"]

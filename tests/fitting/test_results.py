@@ -121,3 +121,14 @@ def test_damaged_and_later_folders_are_refused(tmp_path):
         irtfish.load(tmp_path / "out")
     with pytest.raises(InputError, match="no result folder"):
         irtfish.load(tmp_path)
+
+
+def test_a_folder_of_format_1_still_opens_and_scores():
+    """Never write this folder again: it stands for those that users have kept."""
+    folder = ROOT / "tests" / "fitting" / "format-1"
+    fit = irtfish.load(folder)
+    assert (fit.model, fit.data.persons, len(fit.checks.item_fit), len(fit.dif)) == ("pcm", 90, 3, 3)
+    assert fit.posterior["posterior"]["threshold"].shape == (1, 20, 6)
+    frame = pd.read_csv(DATA / "aggression.csv").iloc[:90, :4].assign(g=["a", "b"] * 45)
+    scores = irtfish.score(folder, frame, quiet=True).persons
+    np.testing.assert_allclose(scores["mean"], fit.persons["mean"], atol=1e-4)

@@ -112,6 +112,13 @@ def test_plausible_values_of_unrelated_tests_are_unrelated():
     assert abs(first.corr(second)) < 0.08
 
 
+def test_item_uncertainty_reaches_the_extreme_scores():
+    fit, frame = fitted("lsat7"), pd.read_csv(DATA / "lsat7.csv").iloc[[0, -1]]
+    weights = exact_posteriors(fit, frame)
+    sd = np.sqrt(weights @ TRAIT**2 - (weights @ TRAIT) ** 2)
+    np.testing.assert_allclose(fit.persons["sd"].iloc[[0, -1]], sd, rtol=0.01)
+
+
 def test_a_wide_trait_on_the_ratio_scale():
     """The upper points have huge exp(trait), so no weight may be rounded up there."""
     frame = simulate("sirm", 400, 10, seed=1, trait_sd=4.0)[0]

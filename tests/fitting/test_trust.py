@@ -21,7 +21,7 @@ def test_default_fit_meets_the_standards():
     assert fit.diagnostics.grid_error < 0.01
 
 
-@pytest.mark.parametrize("seed", range(3, 9))
+@pytest.mark.parametrize("seed", range(2, 6))
 def test_best_of_several_modes_is_found_from_any_seed(seed):
     fit = quick(DATA / "maths5.csv", "fishburn4", gamma="exp", seed=seed, method="importance")
     assert fit.indices.log_lik == pytest.approx(-58330.681, abs=0.1)

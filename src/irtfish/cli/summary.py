@@ -69,7 +69,7 @@ def _checks(fit: Fit) -> str:
         f"{fit.persons['flagged'].sum() / fit.persons['mean'].count():.1%} of persons.",
     ]
     verdicts = {
-        "There is more than one dimension.": summary.unidimensional,
+        "One trait does not explain how the items go together.": summary.unidimensional,
         "Single cancellation fails.": summary.single_cancellation,
         "Double cancellation fails.": summary.double_cancellation,
         "The score distribution is not reproduced.": summary.score_distribution_fits,

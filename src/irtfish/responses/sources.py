@@ -167,7 +167,7 @@ def _from_parquet(data: bytes) -> Table:
     try:
         frame = pd.read_parquet(io.BytesIO(data))
     except ImportError as error:
-        raise InputError("Parquet files need an extra: pip install 'irtfish[parquet]'") from error
+        raise InputError("Parquet files need pyarrow: pip install pyarrow") from error
     except Exception as error:  # a damaged file raises errors of many kinds
         raise InputError(f"Cannot read the file as Parquet: {error}.") from error
     return _from_frame(frame)
