@@ -56,9 +56,8 @@ def threshold_table(
     )
 
 
-def _judged(frame: pd.DataFrame, effect: Floats) -> pd.DataFrame:
-    lower, upper = frame["q2.5"].to_numpy(), frame["q97.5"].to_numpy()
-    return frame.assign(effect_size=effect, flagged=shifts.flagged(lower, upper, effect))
+def _judged(frame: pd.DataFrame, ends: Floats, effect: Floats) -> pd.DataFrame:
+    return frame.assign(effect_size=effect, flagged=shifts.flagged(ends[0], ends[1], effect))
 
 
 def dif_table(
@@ -81,7 +80,8 @@ def dif_table(
         shifts.effect_sizes(table, group, own)[model.free]
         for group, own in zip(groups[1:], shift, strict=True)
     ]
-    return _judged(rows, np.concatenate(effects))
+    tail = 0.025 / (model.n_groups - 1)  # Each further group is another chance of a false flag.
+    return _judged(rows, np.quantile(dif.draws, [tail, 1 - tail], axis=0), np.concatenate(effects))
 
 
 def anchor_table(model: ItemModel, table: Table, job: Job) -> pd.DataFrame | None:
@@ -98,8 +98,9 @@ def anchor_table(model: ItemModel, table: Table, job: Job) -> pd.DataFrame | Non
     shift[index] = mean - mean @ shifts.reference_weights(mean, variance)
     sd = np.sqrt(variance)
     frame = pd.DataFrame({"item": names, "drift": shift[index], "sd": sd})
-    frame["q2.5"], frame["q97.5"] = shift[index] - 1.96 * sd, shift[index] + 1.96 * sd
-    return _judged(frame, shifts.effect_sizes(table, job.sample, shift)[index])
+    ends = shift[index] + np.outer([-1.96, 1.96], sd)
+    frame["q2.5"], frame["q97.5"] = ends
+    return _judged(frame, ends, shifts.effect_sizes(table, job.sample, shift)[index])
 
 
 def _naming(sentence: str, names: Iterable[str]) -> list[str]:
