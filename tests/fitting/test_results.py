@@ -127,7 +127,8 @@ def test_a_folder_of_format_1_still_opens_and_scores():
     """Never write this folder again: it stands for those that users have kept."""
     folder = ROOT / "tests" / "fitting" / "format-1"
     fit = irtfish.load(folder)
-    assert (fit.model, fit.data.persons, len(fit.checks.item_fit), len(fit.dif)) == ("pcm", 90, 3, 3)
+    assert (fit.model, fit.data.persons) == ("pcm", 90)
+    assert len(fit.checks.item_fit) == len(fit.dif) == 3
     assert fit.posterior["posterior"]["threshold"].shape == (1, 20, 6)
     frame = pd.read_csv(DATA / "aggression.csv").iloc[:90, :4].assign(g=["a", "b"] * 45)
     scores = irtfish.score(folder, frame, quiet=True).persons
