@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slurm lint models docs studies calibration benchmark
+.PHONY: demo test test-slow test-slurm lint models docs studies calibration benchmark
 
 # The stamps make each install happen once, and again when the dependencies change.
 .venv/installed: pyproject.toml
@@ -26,6 +26,9 @@ models: .venv/installed
 
 test: lint models
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal --quiet
+
+test-slow: .venv/installed-test models
+	$(BIN)/pytest -m slow --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
 
 test-slurm: .venv/installed-test
 	$(BIN)/irtfish setup --model fishburn1 --model pcm --model grm

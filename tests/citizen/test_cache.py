@@ -2,10 +2,13 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+
 from helpers import DATA
 from processes import started
 
 
+@pytest.mark.slow
 def test_sixteen_fits_on_an_empty_cache_compile_once(empty_cache, tmp_path):
     def announce_make():
         def hook(event, arguments):

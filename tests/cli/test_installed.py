@@ -15,7 +15,7 @@ def run(*command, **keywords):
     return done.stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_fit_runs_from_an_installed_copy(source, tmp_path):
     if source == "wheel":  # By way of the source archive, so that it is checked too.
         run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)

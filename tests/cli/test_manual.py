@@ -26,6 +26,7 @@ def follow(page, folder):
     return [run.stdout for run in runs]
 
 
+@pytest.mark.slow
 def test_validation_guide(tmp_path):
     assert len(follow("validation.md", tmp_path)) == 5
     choice = irtfish.load(tmp_path / "results" / "choice")

@@ -10,7 +10,7 @@ from helpers import executable, quick, rows
 from simulation import item_values, respond
 
 
-@pytest.mark.parametrize("slopes", [False, True])
+@pytest.mark.parametrize("slopes", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_marginal_posterior_is_the_joint_one(slopes):
     rng = np.random.default_rng(3)
     group, age = np.arange(70) % 2, rng.normal(40, 10, 70).round()

@@ -39,7 +39,9 @@ def test_reference_posterior(name, case):
     assert_reproduces(quick(DATA / f"{name}.csv", case["model"], **options), case)
 
 
-@pytest.mark.parametrize(("index", "method"), [(3, "importance"), (11, "nuts")])
+@pytest.mark.parametrize(
+    ("index", "method"), [(3, "importance"), pytest.param(11, "nuts", marks=pytest.mark.slow)]
+)
 def test_the_method_that_auto_passed_over_reproduces_it_too(index, method):
     name, case = CASES[index].values
     fit = quick(DATA / f"{name}.csv", case["model"], gamma=case["gamma"], method=method, seed=2)

@@ -21,8 +21,10 @@ BRIEF = {"method": "importance", "draws": 100}
 
 
 def test_long_labelled_data_give_the_fit_of_the_wide_file():
-    long = quick(DATA / "aggression_long.csv", long="id,item,resp", levels="no,perhaps,yes")
-    wide = fitted("aggression")
+    long = quick(
+        DATA / "aggression_long.csv", long="id,item,resp", levels="no,perhaps,yes", **BRIEF
+    )
+    wide = quick(DATA / "aggression.csv", **BRIEF)
     pd.testing.assert_frame_equal(*(f.parameters.drop(columns="category") for f in (long, wide)))
     pd.testing.assert_frame_equal(long.persons, wide.persons)
     assert (long.indices, long.data.hash) == (wide.indices, wide.data.hash)

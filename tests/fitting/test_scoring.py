@@ -82,7 +82,8 @@ def test_splitting_the_work_changes_nothing(monkeypatch):
 
 def test_warms_estimate_maximises_the_weighted_likelihood():
     """With the logit link, the generalised partial credit model's weight is the root of I."""
-    fit, frame = fitted("science", "gpcm"), pd.read_csv(DATA / "science.csv")
+    frame = pd.read_csv(DATA / "science.csv")
+    fit = quick(frame, "gpcm", method="importance", draws=25)
     frame = frame.iloc[[0, 5, 17, frame.sum(axis=1).argmin(), frame.sum(axis=1).argmax()]]
     log_prob = fit.curves.log_prob[0, 0].reshape(4, 4, -1)
     lines = [np.polyfit(fit.curves.points, np.diff(own, axis=0).T, 1) for own in log_prob]
@@ -148,6 +149,7 @@ def test_reporting_scale_is_linear_and_holds_the_cut():
     np.testing.assert_allclose(scaled["p_above_cut"], plain["p_above_cut"])
 
 
+@pytest.mark.slow
 def test_a_longer_test_than_any_in_the_fit_is_scored_as_exactly():
     """The fit saw 6 items a person, so its points are too coarse for all 90."""
     rng = np.random.default_rng(6)
@@ -162,7 +164,7 @@ def test_a_longer_test_than_any_in_the_fit_is_scored_as_exactly():
 
 def test_covariates_and_groups_reach_the_scores():
     reading = {"long": "id,item,resp", "levels": "no,perhaps,yes", "method": "importance"}
-    fit = quick(DATA / "aggression_long.csv", covariates="anger", dif="gender", **reading)
+    fit = quick(DATA / "aggression_long.csv", covariates="anger", dif="gender", draws=50, **reading)
     scores = irtfish.score(fit, DATA / "aggression_long.csv", quiet=True)
     pd.testing.assert_frame_equal(scores.persons[ESTIMATES], fit.persons[ESTIMATES])
     assert scores.table.columns.tolist() == ["level", "score", "wle", "wle_se"]
