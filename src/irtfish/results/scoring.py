@@ -125,7 +125,9 @@ def _columns(
 def _score_table(fit: Fit, responses: Responses, scoring: Scoring) -> pd.DataFrame:
     """For someone who answers every item that occurs in the data."""
     layout, design = responses.patterns.layout, fit.scale.design
-    items = np.unique(layout.item[responses.patterns.totals > 0])
+    used = np.zeros(layout.n_rows, dtype=bool)
+    used[responses.patterns.chosen.indices] = True
+    items = np.unique(layout.item[used])
     top = layout.n_categories[items] - 1
     group, score = np.array(list(product(range(len(design.groups)), range(top.sum() + 1)))).T
     rows = layout.first_row[items] + np.clip(score[:, None] - (np.cumsum(top) - top), 0, top)
