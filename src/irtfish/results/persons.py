@@ -71,14 +71,14 @@ def person_table(responses: Responses, columns: Columns) -> pd.DataFrame:
     patterns, pattern_of = responses.patterns, responses.pattern_of
     table: dict[str, Any] = {
         "id": responses.ids,
-        "answered": np.append(patterns.answered, 0)[pattern_of],
+        "answered": np.r_[patterns.answered, 0][pattern_of],
         "score": pd.array(patterns.score, dtype="Int64").take(pattern_of, allow_fill=True),
     }
     for name, values in columns.items():
         if values.dtype == bool:
-            table[name] = np.append(values, False)[pattern_of]
+            table[name] = np.r_[values, False][pattern_of]
         else:
-            table[name] = np.append(rounded(values.astype(float), DIGITS), np.nan)[pattern_of]
+            table[name] = np.r_[rounded(values.astype(float), DIGITS), np.nan][pattern_of]
     if responses.row_counts is not None:
         table["count"] = responses.row_counts
     return pd.DataFrame(table, copy=False)

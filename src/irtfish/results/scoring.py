@@ -74,7 +74,7 @@ class _PlausibleValues:
     """Draws from each person's posterior, filled in as the blocks of patterns go by."""
 
     def __init__(self, fit: Fit, responses: Responses, stand_in: Ints, scoring: Scoring) -> None:
-        scored_as = np.append(stand_in, -1)[responses.pattern_of]
+        scored_as = np.r_[stand_in, -1][responses.pattern_of]
         self.values = np.full((scoring.plausible, len(scored_as)), np.nan)
         self._persons = np.argsort(scored_as, kind="stable")
         self._scored_as = scored_as[self._persons]

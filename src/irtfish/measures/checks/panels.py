@@ -175,7 +175,7 @@ class SparsePanel(Panel):
         a = np.repeat(cells, later)
         b = a + 1 + np.arange(len(a)) - np.repeat(np.cumsum(later) - later, later)
         width = self.layout.n_items
-        listed = np.append(pairs.a * width + pairs.b, width**2)
+        listed = np.append(pairs.a * width + pairs.b, np.int64(width**2))
         wanted = self.item[a] * width + self.item[b]
         pair = np.searchsorted(listed, wanted)
         kept = listed[pair] == wanted
