@@ -26,4 +26,6 @@ def centred(draws: Draws, items: ItemModel) -> Draws:
 
 def centred_like(mode: Draws, draws: Draws, items: ItemModel) -> Draws:
     """The mode, with the same origin for DIF as these centred draws."""
+    if items.comparable is None:
+        return mode
     return centred(Draws.joined([draws.parameters(), mode.parameters()]), items).take([-1])
