@@ -1,9 +1,7 @@
 """Run irtfish and each peer on one file, and measure them."""
 
-import asyncio
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,6 +15,7 @@ import pandas as pd
 
 from irtfish import models
 from irtfish.engine.build import executables
+from irtfish.engine.toolchain import install_packages
 from irtfish.measures.convergence import of_chains
 from irtfish.progress import Progress
 
@@ -126,18 +125,9 @@ def edstan(data, model, warm_up=150, draws=400):
 
 def _rscript():
     """R with mirt and TAM, from conda-forge."""
-    from rattler import VirtualPackage, install, solve
-
     prefix = WORK / "r"
-
-    async def fetch():
-        wanted, machine = ["r-mirt", "r-tam"], VirtualPackage.detect()
-        records = await solve(["conda-forge"], wanted, virtual_packages=machine)
-        await install(records, prefix, show_progress=False)
-
     if not (prefix / "finished").exists():
-        shutil.rmtree(prefix, ignore_errors=True)
-        asyncio.run(fetch())
+        install_packages(["r-mirt", "r-tam"], prefix)
         (prefix / "finished").touch()
     return prefix / "bin" / "Rscript"
 

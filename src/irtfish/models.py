@@ -25,10 +25,20 @@ def _as_they_are(values: Values, n_categories: Sequence[int]) -> Values:
     return values
 
 
+def _thresholds_by_item(values: Values, n_categories: Sequence[int]) -> list[Sequence[float]]:
+    ends = pairwise([0, *accumulate(n - 1 for n in n_categories)])
+    return [values["threshold"][start:end] for start, end in ends]
+
+
+def _running_sums(values: Values, n_categories: Sequence[int]) -> Values:
+    """Thresholds as pcm.stan samples them, taking each item's lowest category as its commonest."""
+    items = _thresholds_by_item(values, n_categories)
+    return {**values, "raw_sum": [total for own in items for total in accumulate(own)]}
+
+
 def _first_and_gaps(values: Values, n_categories: Sequence[int]) -> Values:
     """Ordered thresholds as grm.stan samples them, taking each item's first as its middle one."""
-    ends = pairwise([0, *accumulate(n - 1 for n in n_categories)])
-    items = [values["threshold"][start:end] for start, end in ends]
+    items = _thresholds_by_item(values, n_categories)
     units = [(1 + 3 / a**2) ** 0.5 for a in values.get("slope", [])] or [1.0] * len(items)
     gaps = [(y - x) / u for u, own in zip(units, items, strict=True) for x, y in pairwise(own)]
     if min(gaps, default=1) <= 0:
@@ -76,6 +86,12 @@ class Model:
             self.code,
         )
         return declared and ("step" if declared[1] == "n_steps" else "item")
+
+    def vector_type(self, variable: str) -> str | None:
+        """The Stan type that ties a variable's elements to one another, if it has one."""
+        kinds = "sum_to_zero_vector|simplex|unit_vector"
+        declared = re.search(rf"\b({kinds})\s*\[[^;]*?\]\s*{variable}\s*;", self.code)
+        return declared and declared[1]
 
     def unheeded(self, modelling: Modelling) -> list[str]:
         """The options that were set, but that this model would ignore."""
@@ -171,6 +187,7 @@ MODELS = (
         aliases=("adjacent",),
         ordinal=True,
         with_slopes="gpcm",
+        to_sampled=_running_sums,
     ),
 )
 

@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from irtfish.arrays import Floats, Ints
+from irtfish.threads import spread
+
+_RUN_RESPONSES = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,17 @@ class Layout:
         """Add up each item's rows along `axis`."""
         return np.add.reduceat(values, self.first_row, axis=axis)
 
+    def scoring(self, items: Ints, answered: Ints, score: Ints) -> csr_array:
+        """(patterns, rows) Responses that reach each `score` (patterns,) on the first items.
+
+        Each pattern takes the next `answered` (patterns,) of `items`.
+        """
+        top = self.n_categories[items].astype(np.int64) - 1
+        before, starts = np.cumsum(top) - top, np.r_[0, np.cumsum(answered)]
+        left = np.repeat(score + before[starts[:-1]], answered) - before
+        rows = self.first_row[items] + np.clip(left, 0, top)
+        return csr_array((np.ones(len(rows), np.int8), rows, starts), (len(score), self.n_rows))
+
 
 @dataclass(frozen=True)
 class Block:
@@ -51,6 +67,7 @@ class Block:
     patterns: slice
     rows: Ints  # (used rows,)
     chosen: Floats  # (patterns in the block, used rows), float32
+    sparse: csr_array  # (patterns in the block, all rows)
 
 
 @dataclass(frozen=True)
@@ -76,12 +93,20 @@ class Patterns:
     @cached_property
     def score(self) -> Ints:
         """(patterns,) The sum of the categories, each counted from 0."""
-        return np.asarray(self.chosen @ self.layout.category.astype(np.int32))
+        return sums(self.chosen, self.layout.category.astype(np.int32))
 
     @cached_property
     def totals(self) -> Ints:
         """(rows,) The number of persons in each category."""
-        return np.asarray(self.chosen.T @ self.counts)
+        parts = runs(len(self), self.chosen.nnz)
+        by_run = spread(lambda run: run_of(self.chosen, run).T @ self.counts[run], parts)
+        return np.asarray(np.sum(by_run, axis=0))
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """(patterns,) About how much one person moves the estimates: most by rare responses."""
+        rarity = 1 / np.maximum(self.totals, 1).astype(np.float32)
+        return sums(self.chosen, rarity).astype(float)
 
     @cached_property
     def form(self) -> Ints:
@@ -93,20 +118,39 @@ class Patterns:
 
     def fingerprints(self, marks: Ints) -> Ints:
         """(patterns,) The sum of the chosen rows' uint64 marks (rows,), modulo 2**64."""
-        starts = range(0, len(self), 100_000)
-        return np.concatenate(
-            [self.chosen[start : start + 100_000] @ marks.astype(np.int64) for start in starts]
-        ).view(np.uint64)
+        return sums(self.chosen, marks.astype(np.int64)).view(np.uint64)
 
     def take(self, index: Ints | slice) -> "Patterns":
-        return Patterns(self.layout, self.chosen[index], self.counts[index])
+        chosen = run_of(self.chosen, index) if isinstance(index, slice) else self.chosen[index]
+        return Patterns(self.layout, chosen, self.counts[index])
 
     def blocks(self, size: int) -> Iterator[Block]:
         """Walk through the patterns, `size` at a time, so that memory stays bounded."""
         for start in range(0, len(self), size):
-            part = self.chosen[start : start + size]
-            used = np.zeros(self.layout.n_rows, dtype=bool)
-            used[part.indices] = True
-            rows = np.flatnonzero(used)
-            dense = part.toarray() if used.all() else part[:, rows].toarray()
-            yield Block(slice(start, start + len(dense)), rows, dense.astype(np.float32))
+            own = slice(start, min(start + size, len(self)))
+            part, rows = run_of(self.chosen, own), np.arange(self.layout.n_rows)
+            if 12 * part.nnz < np.prod(part.shape):  # Otherwise the unused rows cost little.
+                rows = np.flatnonzero(np.bincount(part.indices))
+            dense = (part if len(rows) == part.shape[1] else part[:, rows]).toarray()
+            yield Block(own, rows, dense.astype(np.float32), part)
+
+
+def run_of(chosen: csr_array, run: slice) -> csr_array:
+    """Neighbouring patterns. SciPy's own slicing would test each response."""
+    start, stop, _ = run.indices(chosen.shape[0])
+    bounds = chosen.indptr[start : stop + 1]
+    cells = slice(bounds[0], bounds[-1])
+    parts = chosen.data[cells], chosen.indices[cells], bounds - bounds[0]
+    return csr_array(parts, (stop - start, chosen.shape[1]))
+
+
+def runs(n_patterns: int, n_responses: int, size: int = _RUN_RESPONSES) -> list[slice]:
+    """Runs of patterns that hold about `size` responses each."""
+    step = max(1, size * n_patterns // max(n_responses, 1))
+    return [slice(n, min(n + step, n_patterns)) for n in range(0, max(n_patterns, 1), step)]
+
+
+def sums(chosen: csr_array, values: NDArray[Any]) -> NDArray[Any]:
+    """chosen @ values. In one product, SciPy would first widen every 1 to the values' type."""
+    parts = runs(chosen.shape[0], chosen.nnz)
+    return np.concatenate(spread(lambda run: run_of(chosen, run) @ values, parts))

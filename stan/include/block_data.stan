@@ -16,8 +16,17 @@ vector[n_groups * n_covariates * n_covariates] covariate_gram;
 int<lower=0> n_forms;
 array[n_forms + 1] int form_start;         // the number of entries before each form's own
 array[form_start[n_forms + 1]] int form_feature;
+array[n_groups + 1] int group_form_start;  // the number of forms before each group's own
 
-// Each block's count, number of patterns, first and last column of x, first and last node, form.
+// In a sparse design, the table at a few nodes times fill_weight gives it at all that are summed
+// over. Each pattern then has a form of its own, and a block names the first.
+int<lower=0> n_summed_nodes;
+vector[n_summed_nodes] summed_nodes;
+int<lower=0, upper=1> nodes_filled;
+matrix[nodes_filled * n_nodes, nodes_filled * n_summed_nodes] fill_weight;
+
+// Each block's count, number of patterns, first and last column of x, first and last node, and
+// form within its group.
 int<lower=0> n_blocks;
 array[n_blocks, 7] int block;
 array[n_groups + 1] int block_start;       // the number of blocks before each group's own

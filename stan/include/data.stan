@@ -2,6 +2,7 @@
 int<lower=0> n_items;
 array[n_items] int<lower=2> n_categories;
 array[n_items] int<lower=1> middle_step;   // the step nearest to each item's median response
+array[n_items] int<lower=1> commonest_category;
 
 // Options.
 int<lower=1, upper=2> link;                // logit, probit
@@ -15,7 +16,7 @@ int<lower=1, upper=n_groups> n_versions;   // of each item: one for each group u
 int<lower=0> n_covariates;
 int<lower=0, upper=1> anchored;            // anchors set the trait's origin and unit
 
-// The grid that the trait is integrated over.
+// The trait values at which the model gives its table.
 int<lower=2> n_nodes;
 vector[n_nodes] nodes;
 int<lower=0, upper=1> scaled_nodes;        // in units of the trait's SD, so that they follow it

@@ -6,6 +6,8 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from irtfish.engine import grid
+
 from helpers import quick
 from simulation import ORDINAL, item_values, probabilities, respond
 
@@ -76,6 +78,27 @@ def test_log_likelihood_at_posterior_draws(model, persons, options):
     for draw in (0, 199):
         reported = float(fit.posterior["sample_stats"]["log_lik"][0, draw])
         assert reported == pytest.approx(plain_log_lik(frame, fit, draw), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [("fishburn1", {"covariates": "x", "group": "g"}), ("sequential", {}), ("fishburn2", {})],
+)
+def test_a_sparse_design_is_summed_over_filled_in_nodes(model, options, monkeypatch):
+    rng = np.random.default_rng(11)
+    x, g = rng.integers(20, 23, 750), rng.random(750) < 0.4
+    trait = rng.normal(0.3 * (x - 21) + 0.4 * g, 0.8)
+    frame = respond(model, trait, item_values(model, 60, rng, categories=3), rng)
+    frame = frame.mask(rng.random(frame.shape) < 0.85).assign(x=x, g=np.where(g, "b", "a"))
+    frame = pd.concat([frame, frame[:40], frame[:9]], ignore_index=True)
+    found, real = [], grid.fewest_nodes
+    monkeypatch.setattr(grid, "_FEWEST_FOR_FILLING", 60)
+    monkeypatch.setattr(grid, "fewest_nodes", lambda *own: found.append(real(*own)) or found[-1])
+    fit = quick(frame, model, items="i*", keep="i*", method="importance", draws=25, **options)
+    assert len(found[-1].kept) < fit.diagnostics.grid_nodes
+    assert fit.diagnostics.grid_error < 0.01
+    reported = float(fit.posterior["sample_stats"]["log_lik"][0, 7])
+    assert reported == pytest.approx(plain_log_lik(frame, fit, 7), abs=0.01)
 
 
 @pytest.mark.parametrize(

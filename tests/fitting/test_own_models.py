@@ -10,8 +10,8 @@ from scipy.special import expit
 import irtfish
 from irtfish import InputError
 
-from helpers import DATA, ROOT, quick, rows
-from simulation import respond
+from helpers import DATA, ROOT, item_model, quick, rows
+from simulation import probabilities, respond
 
 EXAMPLES = ROOT / "docs" / "examples"
 BROKEN = Path(__file__).with_name("broken.stan")
@@ -55,6 +55,17 @@ def test_rating_scale_example_gets_every_feature(tmp_path):
     later = respond("pcm", rng.normal(0.5, 1, 800), np.r_[difficulty, 0][:, None] + steps, rng)
     linked = quick(later, anchor=tmp_path / "fit")
     assert rows(linked, "trait_mean")["mean"].item() == pytest.approx(0.5, abs=0.15)
+
+
+def test_rounded_steps_need_not_sum_to_exactly_zero():
+    points = np.linspace(-2, 2, 5)
+    with item_model(EXAMPLES / "rating_scale.stan", [4]) as items:
+        steps = np.array([-0.666667, 0.333333, 0.333333])
+        table = items.table_given({"difficulty": [0.5], "step": steps}, points)
+        with pytest.raises(irtfish.InputError, match="step are no sum_to_zero_vector"):
+            items.table_given({"difficulty": [0.5], "step": [-1, 0, 2]}, points)
+    expected = probabilities("pcm", points, 0.5 + steps).T
+    np.testing.assert_allclose(np.exp(table.log_prob[0, 0]), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -132,6 +132,8 @@ def test_a_folder_of_format_1_still_opens_and_scores():
     assert (fit.model, fit.data.persons) == ("pcm", 90)
     assert len(fit.checks.item_fit) == len(fit.dif) == 3
     assert fit.posterior["posterior"]["threshold"].shape == (1, 20, 6)
+    assert fit.diagnostics.proposals == 20
     frame = pd.read_csv(DATA / "aggression.csv").iloc[:90, :4].assign(g=["a", "b"] * 45)
+    assert quick(frame, "pcm", dif="g", **BRIEF).data.hash == fit.data.hash
     scores = irtfish.score(folder, frame, quiet=True).persons
     np.testing.assert_allclose(scores["mean"], fit.persons["mean"], atol=1e-4)

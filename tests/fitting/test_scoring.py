@@ -15,7 +15,7 @@ from helpers import DATA, cli, fitted, quick, rows
 from simulation import item_values, probabilities, respond, simulate
 
 ESTIMATES = ["mean", "sd", "q2.5", "q97.5"]
-TRAIT = np.linspace(-9, 9, 3601)
+TRAIT = np.linspace(-9, 9, 1801)
 
 
 def score(fit, data, **options):
@@ -29,16 +29,17 @@ def gappy(model):
 
 
 def exact_posteriors(fit, frame, trait=TRAIT):
-    """(persons, traits) On a dense grid, over 400 posterior draws."""
+    """(persons, traits) On a dense grid, over all the posterior draws."""
     draws = fit.posterior["posterior"].to_dataset().stack(sample=["chain", "draw"])
     name, total = fit.parameters["parameter"][0], 0
-    for n in np.linspace(0, draws.sizes["sample"] - 1, 400).astype(int):
+    answers = [(c.notna().to_numpy(), c.dropna().to_numpy(int)) for _, c in frame.items()]
+    _, first, repeats = np.unique(draws["trait_sd"], return_index=True, return_counts=True)
+    for n, share in zip(first, repeats / repeats.sum(), strict=True):
         values = np.squeeze(draws[name].values[:, n].reshape(frame.shape[1], -1))
         joint = np.tile(norm.pdf(trait, 0, draws["trait_sd"].values[n]), (len(frame), 1))
-        for value, (_, column) in zip(values, frame.items(), strict=True):
-            who = column.notna().to_numpy()
-            joint[who] *= probabilities(fit.model, trait, value).T[column[who].astype(int)]
-        total += joint / joint.sum(axis=1, keepdims=True) / 400
+        for value, (who, given) in zip(values, answers, strict=True):
+            joint[who] *= probabilities(fit.model, trait, value).T[given]
+        total += share * joint / joint.sum(axis=1, keepdims=True)
     return total
 
 

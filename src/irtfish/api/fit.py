@@ -15,6 +15,7 @@ from irtfish.responses.options import Reading
 from irtfish.responses.sources import Source
 from irtfish.results.folder import check_writable
 from irtfish.results.publish import Result, check_labels, publish, read_result
+from irtfish.threads import using_cores
 
 Folder = str | os.PathLike[str]
 
@@ -45,7 +46,7 @@ def fit(
     refuse_unknown(options, Reading, Modelling, Running)
     running = take(Running, options)
     progress, names = Progress(running.quiet), _names(model)
-    with stoppable():
+    with stoppable(), using_cores(running.cores):
         with progress.stage("reading", "Reading the data"):
             named = None if callable(out) else out
             job = prepare(

@@ -9,6 +9,7 @@ from irtfish.responses.describe import Description, describe
 from irtfish.responses.options import Reading
 from irtfish.responses.read import read_responses
 from irtfish.responses.sources import Source
+from irtfish.threads import using_cores
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Inspection:
 def inspect(data: Source, **options: Any) -> Inspection:
     """Describe the items as `fit` would read them. Takes the reading options, and needs no Stan."""
     refuse_unknown(options, Reading)
-    responses = read_responses(data, take(Reading, options), command=("irtfish", "inspect"))
+    with using_cores():
+        responses = read_responses(data, take(Reading, options), command=("irtfish", "inspect"))
     ordinal = any(len(item.codes) > 2 for item in responses.items)
     return Inspection(describe(responses), tuple(m.name for m in models.suitable(ordinal)))

@@ -4,11 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from irtfish.engine.workers import workers
 from irtfish.errors import InputError
-from irtfish.host import granted_cores, stoppable
+from irtfish.host import stoppable
 from irtfish.options import Scoring, as_arguments, refuse_unknown, take
 from irtfish.progress import Progress
 from irtfish.responses.options import SCORING_READING
@@ -19,6 +17,7 @@ from irtfish.results.fit import Fit
 from irtfish.results.folder import RECORDS, check_new_file, new_file
 from irtfish.results.scoring import Scores, score_persons
 from irtfish.results.tables import write_table
+from irtfish.threads import using_cores
 
 
 def table_path(out: str | os.PathLike[str]) -> Path:
@@ -53,7 +52,7 @@ def score(
     if out is not None:
         for path in [Path(out), *[table_path(out)] * fit.scale.sufficient]:
             _check_target(path, data, scoring.overwrite)
-    with stoppable(), threadpool_limits(1):
+    with stoppable(), using_cores(scoring.cores) as cores:
         with progress.stage("reading", "Reading the data"):
             responses = read_coded(
                 data,
@@ -66,7 +65,6 @@ def score(
             )
         for notice in responses.notices:
             progress.notice(notice)
-        cores = granted_cores(scoring.cores)
         with progress.stage("scoring", "Scoring"), workers(cores, progress) as pool:
             scores = score_persons(fit, responses, scoring, pool)
         for notice in scores.notices:

@@ -24,6 +24,7 @@ from irtfish.results.publish import publish
 from irtfish.simulation.draw import draw
 from irtfish.simulation.options import Simulating
 from irtfish.simulation.recipe import ID, Recipe, recipe_for
+from irtfish.threads import using_cores
 
 
 def _stand_in(recipe: Recipe) -> pd.DataFrame:
@@ -64,7 +65,7 @@ def perform(task: Task, out: Path, fingerprint: str, cores: int) -> None:
     if own := task.simulation:
         recipe = recipe_for(own["model"], take(Modelling, own), take(Simulating, own))
         simulation = draw(recipe, task.data_seed or 0, progress)
-    with progress.stage("reading", "Reading the data"):
+    with progress.stage("reading", "Reading the data"), using_cores(cores):
         data = simulation.responses if simulation else task.data
         job = job_for([task.model], options, data, recipe)
     fit = fit_model(job, job.choices[0], progress)

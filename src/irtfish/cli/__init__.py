@@ -17,7 +17,7 @@ def main() -> None:
     for variable in THREAD_VARIABLES:
         os.environ[variable] = "1"
     # At its usual pace, the garbage collector takes a fifth of the time that the imports do.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -31,3 +31,5 @@ def main() -> None:
         message = "Out of memory." if isinstance(error, MemoryError) else str(error)
         print(f"Error: {printable(message)}", file=sys.stderr)
         sys.exit(getattr(error, "exit_code", InputError.exit_code))
+    finally:
+        gc.freeze()  # Python need not search all the libraries for garbage as it exits.

@@ -34,6 +34,7 @@ def fit(
     **options: Any,
 ) -> None:
     """Fit a model, or compare several, and write a result folder."""
+    from irtfish.cli.preload import preloading
     from irtfish.cli.summary import show_fit
 
     def default_folder(job: "Job") -> str:
@@ -42,7 +43,8 @@ def fit(
         out = f"results/{stem}-{job.choices[0].label if len(job.choices) == 1 else 'comparison'}"
         return out
 
-    result = irtfish.fit(data, model, out or default_folder, **given(options))
+    with preloading(options["cores"], options["report"]):
+        result = irtfish.fit(data, model, out or default_folder, **given(options))
     if isinstance(result, irtfish.Fit):
         show_fit(result, str(out))
     else:

@@ -79,7 +79,7 @@ def _checks(fit: Fit) -> str:
 
 def _computation(fit: Fit) -> str:
     own = fit.diagnostics
-    parts = [f"{own.draws:,} draws", f"lowest ESS {figure(own.min_ess, 0)}"]
+    parts = [f"{own.proposals or own.draws:,} draws", f"lowest ESS {figure(own.min_ess, 0)}"]
     if fit.method == "nuts":
         parts += [
             f"highest R-hat {figure(own.max_r_hat, 3)}",

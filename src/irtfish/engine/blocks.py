@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from irtfish.arrays import Floats, Ints
+from irtfish.arrays import Bools, Floats, Ints
 from irtfish.measures.table import Sample
 from irtfish.patterns import Layout
 
@@ -23,6 +23,10 @@ class Blocks:
     fixed: Ints  # (blocks, 5) count, patterns, first and last column, form
     arrays: dict[str, Any]
 
+    @property
+    def sufficient(self) -> bool:
+        return bool(self.arrays["sufficient"])
+
     def stan_data(self, n_nodes: int, windows: Ints | None) -> dict[str, Any]:
         """`windows` (patterns, 2) holds the first and last node that each pattern needs."""
         span = np.tile([0, n_nodes - 1], (len(self.members), 1))
@@ -34,10 +38,13 @@ class Blocks:
 
 def no_responses(n_groups: int, n_covariates: int) -> dict[str, Any]:
     """Block data under which a program gives only its prior and its table."""
-    sizes = "n_all_items n_all_steps sufficient n_forms n_blocks n_columns n_words n_numeric"
+    sizes = (
+        "n_all_items n_all_steps sufficient n_forms n_summed_nodes nodes_filled n_blocks n_columns "
+        "n_words n_numeric"
+    )
     empty = (
         "lowest_row step_row step_lowest_row step_total form_feature block feature packed numeric "
-        "numeric_start"
+        "numeric_start summed_nodes fill_weight"
     )
     return {
         **dict.fromkeys(sizes.split(), 0),
@@ -45,17 +52,20 @@ def no_responses(n_groups: int, n_covariates: int) -> dict[str, Any]:
         "score_total": np.zeros(n_groups),
         "covariate_gram": np.zeros(n_groups * n_covariates**2),
         "form_start": [0],
+        "group_form_start": [0] * (n_groups + 1),
         "block_start": [0] * (n_groups + 1),
     }
 
 
-def _partition(sample: Sample, location: Ints) -> Iterator[tuple[int, int, Ints]]:
+def _partition(sample: Sample, location: Ints, by_form: bool) -> Iterator[tuple[int, int, Ints]]:
     """Each block's group, count and patterns, with like patterns together.
 
     The kernel has no weights, so a pattern joins one block for each binary digit of its count.
     """
     counts = sample.patterns.counts
-    _, form, sizes = np.unique(sample.patterns.form, return_inverse=True, return_counts=True)
+    _, form, sizes = np.unique(
+        sample.patterns.form * by_form, return_inverse=True, return_counts=True
+    )
     order = np.argsort(location, kind="stable")
     for group in np.unique(sample.group):
         for digit in range(int(counts.max()).bit_length()):
@@ -69,52 +79,68 @@ def _partition(sample: Sample, location: Ints) -> Iterator[tuple[int, int, Ints]
                     yield int(group), 2**digit, part
 
 
-def _indicators(
-    sample: Sample, members: Ints, step_of_row: Ints, sufficient: bool
-) -> tuple[Ints, Ints]:
-    """The 0/1 features that a block uses, counted from the first step, and their values."""
+def _features(sample: Sample, members: Ints, sufficient: bool) -> tuple[Ints, Ints]:
+    """The 0/1 features that are 1, counted from the first step, and whose each is, in order."""
     layout, chosen = sample.patterns.layout, sample.patterns.chosen[members]
     pattern = np.repeat(np.arange(len(members)), np.diff(chosen.indptr))
-    n_higher = 1 if sufficient else layout.n_rows - layout.n_items
-    feature = n_higher + layout.item[chosen.indices]
-    if not sufficient:
-        higher = layout.category[chosen.indices] > 0
-        feature = np.concatenate([feature, step_of_row[chosen.indices[higher]]])
-        pattern = np.concatenate([pattern, pattern[higher]])
+    item = layout.item[chosen.indices]
+    if sufficient:
+        return 1 + item, pattern
+    both = np.column_stack([layout.n_rows - layout.n_items + item, chosen.indices - item - 1])
+    present = np.column_stack([np.ones(len(item), bool), layout.category[chosen.indices] > 0])
+    return both[present], np.repeat(pattern, present.sum(axis=1))
+
+
+def _columns(
+    feature: Ints, pattern: Ints, first_item: int, numeric: bool
+) -> tuple[Ints, Bools, Ints]:
+    """A block's features that need a column, those columns, and the items that all answered."""
     used = np.bincount(feature) > 0
-    values = np.zeros((used.sum(), len(members)), dtype=np.int32)
-    values[(np.cumsum(used) - 1)[feature], pattern] = 1
-    return np.flatnonzero(used), values
+    values = np.zeros((used.sum(), pattern[-1] + 1), dtype=bool)
+    values[(np.cumsum(used) - 1)[feature], pattern] = True
+    feature = np.flatnonzero(used)
+    shared = values.all(axis=1) & (feature >= first_item)
+    shared[0] &= numeric or not shared.all()  # The kernel needs at least one column.
+    return feature[~shared], values[~shared], feature[shared]
 
 
-def pack(whole: Sample, kernel: Sample, location: Ints, table_row: Ints, n_groups: int) -> Blocks:
+def pack(
+    whole: Sample, kernel: Sample, location: Ints, table_row: Ints, n_groups: int, sparse: bool
+) -> Blocks:
     """Pack `kernel`, which is `whole` itself or its stand-ins by score.
 
     `location` (kernel patterns,) orders them along the trait. `table_row` (rows,) says where each
-    of the layout's rows is in Stan's table.
+    of the layout's rows is in Stan's table. `sparse` gives each pattern a form of its own.
     """
     sufficient = kernel is not whole
     layout = whole.patterns.layout
     covariates = kernel.design[:, n_groups - 1 :]
     n_covariates = covariates.shape[1]
     numeric = np.column_stack([covariates, kernel.patterns.score]) if sufficient else covariates
-    step_of_row = np.cumsum(layout.category > 0) - 1
-    groups, counts, members = zip(*_partition(kernel, location), strict=True)
+    first_item = 1 if sufficient else layout.n_rows - layout.n_items
+    groups, counts, members = zip(*_partition(kernel, location, not sparse), strict=True)
     n_words = -(-max(map(len, members)) // _WORD)
 
-    def padded(values: Floats | Ints) -> Any:
-        return np.pad(values, [(0, 0), (0, n_words * _WORD - values.shape[1])])
+    def padded(values: Floats | Bools) -> Any:
+        wide = np.zeros((len(values), n_words * _WORD), dtype=values.dtype)
+        wide[:, : values.shape[1]] = values
+        return wide
 
-    forms: dict[tuple[int, ...], int] = {}
+    forms: list[list[Ints]] = [[] for _ in range(n_groups)]
+    known: dict[tuple[int, bytes], int] = {}
     form_of, features, packed, numbers = [], [], [], []
-    for own in members:
-        feature, values = _indicators(kernel, own, step_of_row, sufficient)
-        # Items that the whole block answered need no column, but the kernel needs at least one.
-        shared = values.all(axis=1) & (feature > (0 if sufficient else step_of_row[-1]))
-        shared[0] &= bool(numeric.shape[1] or not shared.all())
-        form_of.append(forms.setdefault(tuple(feature[shared] + n_covariates + 1), len(forms)))
-        features.append(np.r_[np.arange(numeric.shape[1]), feature[~shared] + n_covariates] + 1)
-        bits = padded(values[~shared]).reshape(-1, _WORD) @ (1 << np.arange(_WORD))
+    for group, own in zip(groups, members, strict=True):
+        feature, pattern = _features(kernel, own, sufficient)
+        if sparse:
+            form_of.append(len(forms[group]))
+            forms[group] += np.split(feature, np.flatnonzero(np.diff(pattern)) + 1)
+            feature, values = feature[:0], np.zeros((0, len(own)), dtype=bool)
+        else:
+            feature, values, shared = _columns(feature, pattern, first_item, numeric.size > 0)
+            form_of.append(known.setdefault((group, shared.tobytes()), len(forms[group])))
+            forms[group] += [shared] * (form_of[-1] == len(forms[group]))
+        features.append(np.r_[np.arange(numeric.shape[1]), feature + n_covariates] + 1)
+        bits = padded(values).reshape(-1, _WORD) @ (1 << np.arange(_WORD))
         packed.append(np.r_[np.zeros(numeric.shape[1] * n_words, dtype=int), bits])
         numbers.append(padded(numeric[own].T).ravel())
 
@@ -127,13 +153,15 @@ def pack(whole: Sample, kernel: Sample, location: Ints, table_row: Ints, n_group
             counts, members, pairwise(ends), form_of, strict=True
         )
     ]
+    all_forms = [form for own in forms for form in own]
     arrays = {
         **_rows(layout, table_row),
         **_totals(whole, n_groups),
         "sufficient": int(sufficient),
-        "n_forms": len(forms),
-        "form_start": np.cumsum([0, *map(len, forms)]),
-        "form_feature": np.concatenate([np.array(form, dtype=int) for form in forms]),
+        "n_forms": len(all_forms),
+        "form_start": np.cumsum([0, *map(len, all_forms)]),
+        "form_feature": np.concatenate(all_forms) + n_covariates + 1,
+        "group_form_start": np.cumsum([0, *map(len, forms)]),
         "block_start": np.searchsorted(groups, np.arange(n_groups + 1)),
         "n_columns": len(feature),
         "feature": feature,

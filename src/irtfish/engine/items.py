@@ -1,7 +1,8 @@
 """A model applied to a set of items, before any responses: its Stan data and its table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
@@ -20,6 +21,12 @@ from irtfish.patterns import Layout
 POPULATION = ("trait_sd", "trait_mean", "group_mean", "coefficient", "dif")
 # As good as impossible, and still safe to add up in single precision.
 _LOWEST_LOG_PROB = -1e5
+_ROUNDING = 1e-4
+_PROJECTIONS: dict[str | None, Callable[[Floats], Floats]] = {
+    "sum_to_zero_vector": lambda x: x - x.mean(axis=-1, keepdims=True),
+    "simplex": lambda x: x / x.sum(axis=-1, keepdims=True),
+    "unit_vector": lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True),
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class ItemModel:
     model: Model
     modelling: Modelling
     layout: Layout
-    middle_step: Ints  # (items,) counted from 1
+    totals: Ints  # (rows,) persons in each category
     n_groups: int = 1
     n_covariates: int = 0
     anchors: Anchors | None = None
@@ -48,7 +55,7 @@ class ItemModel:
         cls, program: Program, model: Model, modelling: Modelling, layout: Layout
     ) -> "ItemModel":
         """One group, no covariates and no anchors."""
-        return cls(program, model, modelling, layout, np.ones(layout.n_items, dtype=int))
+        return cls(program, model, modelling, layout, np.zeros(layout.n_rows, dtype=int))
 
     @property
     def free(self) -> Ints:
@@ -64,6 +71,16 @@ class ItemModel:
     @property
     def n_versions(self) -> int:
         return self.n_groups if self.modelling.dif else 1
+
+    @cached_property
+    def _landmarks(self) -> dict[str, Ints]:
+        """(free items,) Where the data fix an item best, counted from 1. Without data, at 1."""
+        by_item = np.split(self.totals, self.layout.first_row[1:])
+        middle = [np.abs(2 * np.cumsum(n)[:-1] - n.sum()).argmin() for n in by_item]
+        return {
+            "middle_step": np.array(middle)[self.free] + 1,
+            "commonest_category": np.array([n.argmax() for n in by_item])[self.free] + 1,
+        }
 
     def _anchor_log_prob(self, nodes: Floats) -> Floats:
         if not self.anchors:
@@ -83,7 +100,7 @@ class ItemModel:
         return {
             "n_items": len(self.free),
             "n_categories": self.layout.n_categories[self.free],
-            "middle_step": self.middle_step[self.free],
+            **self._landmarks,
             "link": choice("link"),
             "gamma_kind": choice("gamma"),
             "priors": choice("priors"),
@@ -134,17 +151,26 @@ class ItemModel:
                 )
         given = self.model.to_sampled(lists, self.layout.n_categories.tolist())
         start = {
-            name: np.reshape(given[name], random.shape, order="F") if name in given else random
+            name: self._exact(name, np.reshape(given[name], random.shape, order="F"))
+            if name in given
+            else random
             for name, random in shapes.as_start().items()
         }
         table, taken = self.table_at(start, points)
         for name in shapes.reported().columns.keys() - POPULATION:
-            if not np.allclose(taken[name][0], lists[name], rtol=1e-4, atol=1e-4):
+            if not np.allclose(taken[name][0], lists[name], rtol=_ROUNDING, atol=_ROUNDING):
                 raise InputError(
                     f"{self.model.name} derives {name} from other parameters, so it cannot be "
                     "fixed at given values. Declare it in the parameters block."
                 )
         return replace(table, trait_sd=np.ones((1, 1)))
+
+    def _exact(self, name: str, values: Floats) -> Floats:
+        """Values that were rounded for a file, put back on the constraint that Stan checks."""
+        exact = _PROJECTIONS.get(self.model.vector_type(name), np.asarray)(values)
+        if not np.allclose(exact, values, rtol=_ROUNDING, atol=_ROUNDING):
+            raise InputError(f"The given values of {name} are no {self.model.vector_type(name)}.")
+        return exact
 
     def population(self, draws: Draws) -> Table:
         """A table with the trait's distribution at each draw, but no points yet."""

@@ -1,4 +1,4 @@
-"""Find the highest mode on a grid that is good enough there, and the normal approximation to it."""
+"""Find the highest mode on a grid that is good enough there."""
 
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from irtfish.arrays import Floats, Ints
-from irtfish.engine.draws import Draws
 from irtfish.engine.grid import TOLERANCE
 from irtfish.engine.items import ItemModel
 from irtfish.engine.program import Mode, StanFailure, Start
@@ -19,31 +18,12 @@ _PILOT_GAP, _RIVAL_GAP = 60, 20
 _MOST_CANDIDATES = 6
 # Starts with one item far out: how many items are always tried, the most, and the value.
 _FIRST_KICKS, _MOST_KICKS, _KICK = 5, 60, 4.0
-_RIVAL_SHARE = 0.005
-# The Hessian takes two gradients for each parameter, and its square in memory.
-MOST_FOR_HESSIAN = 1500
 
 
 @dataclass(frozen=True)
 class Peak:
     target: Target
     mode: Mode
-
-
-@dataclass(frozen=True)
-class Approximation:
-    """CmdStan's Laplace approximation."""
-
-    draws: Draws
-    covariance: Floats  # (parameters, parameters) on the unconstrained scale
-
-
-@dataclass(frozen=True)
-class Rival:
-    """Another mode that holds real mass."""
-
-    values: Draws
-    share: float  # of the two modes' mass
 
 
 def _distinct(modes: list[Mode], gap: float) -> list[int]:
@@ -118,7 +98,7 @@ def peaks(items: ItemModel, whole: Sample, kernel: Sample) -> list[Peak]:
         rough = Target.rough(items, whole, kernel)
     else:
         pilot = whole.thinned(_PILOT)
-        rough = Target.rough(items, pilot, pilot if kernel is whole else pilot.by_score()[0])
+        rough = Target.rough(items, pilot, pilot.stand_ins(kernel is not whole)[0])
     ends = _search(rough)
     found = []
     for n in _distinct(ends, _PILOT_GAP)[:_MOST_CANDIDATES]:
@@ -129,29 +109,3 @@ def peaks(items: ItemModel, whole: Sample, kernel: Sample) -> list[Peak]:
                 raise
     found.sort(key=lambda peak: -peak.mode.log_density)
     return [found[n] for n in _distinct([peak.mode for peak in found], _RIVAL_GAP)]
-
-
-def approximate(peak: Peak, n_draws: int) -> Approximation | None:
-    """None where the posterior is not concave at the mode."""
-    try:
-        draws, hessian = peak.target.program.laplace(peak.target.silent_data, peak.mode, n_draws)
-        root = np.linalg.inv(np.linalg.cholesky(-hessian))
-    except (StanFailure, np.linalg.LinAlgError):
-        return None
-    if not (np.isfinite(draws.parameters().values).all() and np.isfinite(root).all()):
-        return None
-    return Approximation(draws, root.T @ root)
-
-
-def rivals(found: list[Peak], best: Approximation | None) -> list[Rival]:
-    """The lesser modes that hold real mass, by Laplace's estimate of each."""
-    others = []
-    for peak in found[1:]:
-        log_ratio = peak.mode.log_density - found[0].mode.log_density
-        if best and (own := approximate(peak, 1)):
-            volumes = [np.linalg.slogdet(a.covariance)[1] for a in (own, best)]
-            log_ratio += (volumes[0] - volumes[1]) / 2
-        share = float(np.exp(log_ratio - np.logaddexp(0, log_ratio)))
-        if share > _RIVAL_SHARE:
-            others.append(Rival(peak.mode.values, share))
-    return others

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from irtfish.engine.approximation import Approximation
 from irtfish.engine.dif import centred
 from irtfish.engine.draws import Draws
-from irtfish.engine.mode import Approximation, Peak
+from irtfish.engine.mode import Peak
 from irtfish.engine.program import Chain
 from irtfish.engine.sampled import LEAST_ESS, Sampled
 from irtfish.measures.convergence import of_chains
@@ -25,17 +26,16 @@ def _settings(
     peak: Peak, approximation: Approximation | None, care: int, chain: int, n_parameters: int
 ) -> dict[str, Any]:
     acceptance, warm_up = _CARE[care]
-    dense = n_parameters <= _MOST_FOR_DENSE
+    dense = bool(approximation and approximation.is_laplace) and n_parameters <= _MOST_FOR_DENSE
     settings: dict[str, Any] = {
         "inits": peak.mode.values.as_start(),
         "adapt_delta": acceptance,
         "max_treedepth": _MOST_TREE_DEPTH,
         "iter_warmup": max(warm_up, 200),
-        "metric": "dense_e" if dense and approximation else "diag_e",
+        "metric": "dense_e" if dense else "diag_e",
     }
     if approximation:
-        covariance = approximation.covariance
-        settings["inv_metric"] = covariance if dense else np.diag(covariance)
+        settings["inv_metric"] = approximation.covariance if dense else approximation.variances
         if care < len(_CARE) - 1:  # Keep the metric, and adapt the step size alone.
             windows = ("adapt_init_phase", "adapt_metric_window", "adapt_step_size")
             settings |= dict.fromkeys(windows, 0)

@@ -1,23 +1,24 @@
 """The whole computation: mode, grid, draws, their checks, and the probability table."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from irtfish.arrays import Ints
+from irtfish.engine import approximation as approximations
 from irtfish.engine import contract, importance, nuts
 from irtfish.engine import grid as grids
 from irtfish.engine import mode as modes
+from irtfish.engine.approximation import Approximation, Rival
 from irtfish.engine.dif import centred_like
 from irtfish.engine.draws import Draws
 from irtfish.engine.items import ItemModel
-from irtfish.engine.mode import Approximation, Peak, Rival
+from irtfish.engine.mode import Peak
 from irtfish.engine.program import StanFailure
 from irtfish.engine.sampled import Sampled
 from irtfish.engine.target import telling_draws
 from irtfish.measures.table import Sample, Table
 from irtfish.options import Running
-from irtfish.patterns import Patterns
 
 # Target.cost() above which NUTS takes longer than the rest of a fit.
 _SLOW_GRADIENT = 80
@@ -38,12 +39,6 @@ class Posterior:
     problems: tuple[str, ...]
 
 
-def middle_steps(patterns: Patterns) -> Ints:
-    """(items,) The step that splits each item's responses most evenly, counted from 1."""
-    by_item = np.split(patterns.totals, patterns.layout.first_row[1:])
-    return np.array([np.abs(2 * np.cumsum(n)[:-1] - n.sum()).argmin() + 1 for n in by_item])
-
-
 def _prepared(peak: Peak, approximation: Approximation | None) -> Peak:
     """Tighten the grid until it is good enough around the mode too, with room to spare."""
     if approximation is None:
@@ -61,10 +56,10 @@ def _sample(
 ) -> Sampled:
     if running.method != "nuts":
         cause = "The posterior has no usable normal approximation"
-        try:
-            result = approximation and importance.sample(peak, approximation, running)
-        except StanFailure:  # A proposal lay so far out that Stan could not evaluate it.
-            result = None
+        result = None
+        if approximation and approximation.is_laplace:
+            with suppress(StanFailure):  # Stan cannot evaluate a proposal that lies too far out.
+                result = importance.sample(peak, approximation, running)
         if result:
             if running.method == "importance" or not result.problems():
                 return result
@@ -101,20 +96,22 @@ def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
     progress = items.program.workers.progress
     with progress.stage("mode", "Finding the posterior mode"):
         sufficient = contract.probe(items).score_is_sufficient()
-        kernel = sample.by_score()[0] if sufficient else sample
+        kernel = sample.stand_ins(sufficient)[0]
         peaks = modes.peaks(items, sample, kernel)
         peak = peaks[0]
         if items.model.own_file:
             contract.check_mode(items, peak.mode)
         n_parameters = len(items.log_prior(peak.mode.values).names) - 1
-        small = n_parameters <= modes.MOST_FOR_HESSIAN
+        small = n_parameters <= approximations.MOST_FOR_HESSIAN
         if running.method == "auto" and (peak.target.cost() < _SLOW_GRADIENT or not small):
             running = replace(running, method="nuts")
         n_draws = 400 if running.method == "nuts" else importance.proposals_wanted(running)
-        approximation = modes.approximate(peak, n_draws) if small else None
-        rivals = modes.rivals(peaks, approximation)
+        approximation = approximations.laplace(peak, n_draws) if small else None
+        rivals = approximations.rivals(peaks, approximation)
         if rivals and running.method == "auto":
             running = replace(running, method="nuts")
+        if not small:
+            approximation = approximations.diagonal(peak)
         peak = _prepared(peak, approximation)
 
     care = 0

@@ -22,7 +22,7 @@ from typing import Any
 import cmdstanpy
 import numpy as np
 
-from irtfish.arrays import Floats
+from irtfish.arrays import Floats, Ints
 from irtfish.engine.draws import Draws
 from irtfish.engine.workers import Workers
 from irtfish.errors import ToolchainError
@@ -30,6 +30,8 @@ from irtfish.errors import ToolchainError
 # Importance weights and grid errors are small differences of large numbers.
 _DIGITS = 16
 _FEWEST_FREE_BYTES = 2**20
+# cmdstanpy does not pass on the optimiser's exit code, but one that was killed says none of this.
+_GAVE_UP = re.compile("Initialization|Optimization terminated|Unrecoverable|Exception|Rejecting")
 
 # A start is some parameters' values, or the radius of CmdStan's random ones.
 Start = Mapping[str, Any] | float
@@ -155,6 +157,10 @@ class Program:
                     **output,
                 )
             except RuntimeError as error:
+                if not _GAVE_UP.search(str(error)):  # This start might have led to the best mode.
+                    raise ToolchainError(
+                        "CmdStan's optimiser was ended from outside. It may have run out of memory."
+                    ) from error
                 failures.append(error)
                 return None
             return Mode(Draws.read(found.csv_file), Path(found.csv_file))
@@ -182,6 +188,9 @@ class Program:
             hessian = json.loads((folder / "hessian.json").read_text().replace("Inf", "Infinity"))
             return Draws.read(folder / "draws.csv"), np.array(hessian["Hessian"], dtype=float)
 
+    def _shares(self, n: int) -> list[Ints]:
+        return np.array_split(np.arange(n), min(self.workers.cores, n))
+
     def _in_parts(self, draws: Draws, work: Callable[[Path], Draws]) -> Draws:
         """Apply `work` to a file of parameter values for each core. Each draw stands alone."""
 
@@ -194,8 +203,10 @@ class Program:
             return result
 
         own = draws.parameters()
-        parts = np.array_split(np.arange(len(own)), min(self.workers.cores, len(own)))
-        jobs = [partial(job, own.take(part), self.workers.new_folder()) for part in parts]
+        jobs = [
+            partial(job, own.take(part), self.workers.new_folder())
+            for part in self._shares(len(own))
+        ]
         with self._running():
             return Draws.joined(self.workers.run(jobs))
 
@@ -220,6 +231,39 @@ class Program:
             return Draws.read(output)
 
         return self._in_parts(draws, work)
+
+    def unconstrained(self, data: Path, draws: Draws) -> Floats:
+        """(parameters,) The first draw on the sampler's scale, which only its diagnostics show."""
+        still: dict[str, Any] = {"step_size": 1e-12, "max_treedepth": 1, "adapt_engaged": False}
+        run = partial(
+            self._model.sample,
+            data,
+            chains=1,
+            inits=draws.as_start(),
+            iter_warmup=0,
+            iter_sampling=1,
+            save_diagnostics=True,
+            show_progress=False,
+            **still,
+            **self._output(),
+        )
+        with self._running():
+            state = Draws.read(next(iter(self.workers.run([run])[0].diagnostic_files or [])))
+        # The position comes first, then the momentum and the gradient.
+        return np.split(state.parameters().values[0], 3)[0]
+
+    def gradients(self, data: Path, points: Floats) -> Floats:
+        """(points, parameters) Of the log density, at points on the sampler's scale."""
+
+        def job(part: Path) -> Floats:
+            output = part.with_name("density.csv")
+            method = ["log_prob", f"unconstrained_params={part}", "output"]
+            self._command(*method, data=data, output=output, digits=12)
+            return Draws.read(output).values[:, 1:]
+
+        parts = [self.data_file({"params_r": points[own]}) for own in self._shares(len(points))]
+        with self._running():
+            return np.concatenate(self.workers.run([partial(job, part) for part in parts]))
 
     def chains(self, data: Path, settings: Sequence[Mapping[str, Any]]) -> list[Chain]:
         """One NUTS chain for each set of arguments to cmdstanpy's `sample`."""

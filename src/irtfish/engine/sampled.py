@@ -22,6 +22,7 @@ class Sampled:
     precision: Precision  # of draws.reported()
     divergences: int | None = None
     pareto_k: float | None = None
+    proposals: int | None = None
     care: int = 0  # how often NUTS had to start again with smaller steps
 
     def problems(self) -> list[str]:

@@ -1,19 +1,20 @@
 """The posterior that is sampled: a model, its responses and a grid."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from irtfish.arrays import Floats
+from irtfish.arrays import Floats, Ints
 from irtfish.engine import grid as grids
 from irtfish.engine.blocks import Blocks, pack
 from irtfish.engine.draws import Draws
 from irtfish.engine.grid import Grid
 from irtfish.engine.items import ItemModel
 from irtfish.engine.program import Program
-from irtfish.measures.table import Sample
+from irtfish.measures.table import Sample, systematic
 
 _MOST_LEVELS = 9
 
@@ -23,20 +24,23 @@ class Target:
     items: ItemModel
     blocks: Blocks
     grid: Grid
+    sparse_blocks: Blocks | None = None  # the same patterns, for a grid with a filling
 
     @classmethod
     def rough(cls, items: ItemModel, whole: Sample, kernel: Sample) -> "Target":
         """`kernel` is `whole`, or its stand-ins where the sum score is sufficient."""
-        blocks = pack(whole, kernel, kernel.patterns.score, items.table_row, items.n_groups)
-        return cls(items, blocks, grids.rough_grid(items))
+        return cls.on(grids.rough_grid(items), items, whole, kernel)
 
     @classmethod
     def around(cls, values: Draws, items: ItemModel, whole: Sample, kernel: Sample) -> "Target":
         """With blocks and a grid that suit the parameter values."""
-        grid = grids.design(items, kernel, values, 0)
+        return cls.on(grids.design(items, kernel, values, 0), items, whole, kernel)
+
+    @classmethod
+    def on(cls, grid: Grid, items: ItemModel, whole: Sample, kernel: Sample) -> "Target":
         location = kernel.patterns.score if grid.windows is None else grid.windows.sum(axis=1)
-        blocks = pack(whole, kernel, location, items.table_row, items.n_groups)
-        return cls(items, blocks, grid)
+        packed = partial(pack, whole, kernel, location, items.table_row, items.n_groups)
+        return cls(items, packed(sparse=False), grid, packed(sparse=True) if grid.filling else None)
 
     @property
     def program(self) -> Program:
@@ -46,10 +50,13 @@ class Target:
     def n_persons(self) -> int:
         return self.blocks.sample.patterns.n_persons
 
+    def _responses(self, grid: Grid) -> dict[str, Any]:
+        blocks = self.sparse_blocks if self.sparse_blocks and grid.filling else self.blocks
+        return blocks.stan_data(len(grid.nodes), grid.windows) | grid.stan_data()
+
     def _file(self, grid: Grid, emit: bool) -> Path:
-        data = self.items.stan_data(grid.nodes, grid.scaled)
-        responses = self.blocks.stan_data(len(grid.nodes), grid.windows)
-        return self.program.data_file(data | responses | {"emit": int(emit)})
+        data = self.items.stan_data(grid.tabulated, grid.scaled)
+        return self.program.data_file(data | self._responses(grid) | {"emit": int(emit)})
 
     @cached_property
     def data(self) -> Path:
@@ -68,7 +75,7 @@ class Target:
         return self.program.generate(self.data, draws).scalar("log_lik")
 
     def grid_error(self, draws: Draws) -> float:
-        """The largest change in the total log-likelihood on a finer and wider grid."""
+        """The largest change in the total log-likelihood on a finer, wider and unfilled grid."""
         finer = self.program.generate(self._finer_data, draws).scalar("log_lik")
         error = float(np.abs(finer - self.log_lik(draws)).max())
         return np.inf if np.isnan(error) else error
@@ -81,13 +88,49 @@ class Target:
         level = self.grid.level + tighter_by
         return replace(self, grid=grids.design(self.items, self.blocks.sample, values, level))
 
+    def condensed(self, n_persons: int) -> "Target":
+        """With about this many persons standing for all. Not for stand-ins by score."""
+        sample, grid = self.blocks.sample, self.grid
+        index, counts = weighted_subsample(sample, self._influence(), n_persons)
+        part = sample.take(index)
+        part = replace(part, patterns=replace(part.patterns, counts=counts))
+        grid = replace(grid, windows=None if grid.windows is None else grid.windows[index])
+        return Target.on(grid, self.items, part, part)
+
+    def _influence(self) -> Floats:
+        """(patterns,) About how many parameters' worth of information one such person holds."""
+        sample = self.blocks.sample
+        design = np.column_stack([np.ones(len(sample)), sample.design])
+        inverse = np.linalg.pinv((design.T * sample.patterns.counts) @ design)
+        rarity = np.einsum("pc,pc->p", design @ inverse, design)
+        own_to_group = self.items.layout.n_items if self.items.n_versions > 1 else 2
+        return np.asarray(sample.patterns.leverage + own_to_group * rarity)
+
     def cost(self) -> float:
         """The work in one gradient, in rough microseconds. It counts operations, not time."""
-        block = self.blocks.stan_data(len(self.grid.nodes), self.grid.windows)["block"]
+        data, tabulated = self._responses(self.grid), len(self.grid.tabulated)
+        block = data["block"]
         cells = block[:, 1] * (block[:, 5] - block[:, 4] + 1)
-        kernel = cells @ (0.01 + 0.0002 * (block[:, 3] - block[:, 2] + 1))
-        table = self.items.layout.n_rows * self.items.n_versions * len(self.grid.nodes)
-        return float(kernel + 0.06 * table)
+        width = tabulated if self.grid.filling else block[:, 3] - block[:, 2] + 1
+        table = self.items.layout.n_rows * self.items.n_versions
+        for_each_node = 0.06 * table + 0.003 * len(data["form_feature"])
+        return float((cells * (0.01 + 0.0002 * width)).sum() + for_each_node * tabulated)
+
+
+def weighted_subsample(sample: Sample, influence: Floats, n_persons: int) -> tuple[Ints, Ints]:
+    """Patterns taken in proportion to their influence, and the persons that each stands for.
+
+    One person stands for a power of two, since the kernel takes counts by their binary digits.
+    """
+    counts, score = sample.patterns.counts, sample.patterns.score
+    power = np.rint(np.log2(counts @ influence / n_persons / influence)).clip(0).astype(int)
+    kept = np.zeros(len(sample), dtype=np.int64)
+    for own in np.unique(power):
+        members = np.flatnonzero(power == own)
+        members = members[np.lexsort((score[members], sample.group[members]))]
+        index, hits = systematic(counts[members], max(round(counts[members].sum() / 2**own), 1))
+        kept[members[index]] = hits << own
+    return np.flatnonzero(kept), kept[kept > 0]
 
 
 def telling_draws(draws: Draws, n_typical: int) -> Draws:

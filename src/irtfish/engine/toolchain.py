@@ -115,21 +115,16 @@ def find_toolchain(progress: Progress) -> Toolchain:
     return _inspect(prefix / "bin" / "cmdstan")
 
 
-def _install(prefix: Path) -> None:
-    """Install in place, since conda packages record their own location."""
+def install_packages(names: list[str], prefix: Path) -> None:
+    """From conda-forge. They are installed in place, since they record their own location."""
     from rattler import Gateway, VirtualPackage, install, solve
 
-    if not suits_make(prefix):
-        raise ToolchainError(
-            f"CmdStan cannot build under {prefix}, as make fails on spaces and special "
-            "characters. Set IRTFISH_CACHE to a folder with a plainer path."
-        )
     downloads = prefix.with_name("downloads")
 
     async def fetch() -> None:
         records = await solve(
             ["conda-forge"],
-            [f"cmdstan={_INSTALLED_CMDSTAN}"],
+            names,
             gateway=Gateway(cache_dir=downloads / "index"),
             virtual_packages=VirtualPackage.detect(),
         )
@@ -144,10 +139,20 @@ def _install(prefix: Path) -> None:
         else:  # A notebook already runs an event loop in this thread.
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(asyncio.run, fetch()).result()
+    finally:
+        shutil.rmtree(downloads, ignore_errors=True)
+
+
+def _install(prefix: Path) -> None:
+    if not suits_make(prefix):
+        raise ToolchainError(
+            f"CmdStan cannot build under {prefix}, as make fails on spaces and special "
+            "characters. Set IRTFISH_CACHE to a folder with a plainer path."
+        )
+    try:
+        install_packages([f"cmdstan={_INSTALLED_CMDSTAN}"], prefix)
     except Exception as error:  # rattler's errors share no base class
         raise ToolchainError(
             f"Could not install CmdStan from conda-forge: {error}\nRun `irtfish setup` on a "
             "machine with a network and the same IRTFISH_CACHE, or set CMDSTAN to an installed one."
         ) from error
-    finally:
-        shutil.rmtree(downloads, ignore_errors=True)

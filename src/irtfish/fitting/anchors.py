@@ -28,11 +28,13 @@ _CURVE_OPTIONS = ("link", "gamma", "slopes")
 class AnchorFile:
     path: str
     rows: pd.DataFrame  # parameter, item, category, value, sd
+    population: tuple[tuple[str, float], ...]  # the rows on the trait's distribution
     # Known only for a result folder.
     items: tuple[Item, ...] = ()
     model: str | None = None
     options: dict[str, object] | None = None
     coding: Coding | None = None
+    persons: int | None = None
     needs_model: bool = False  # whether its values could belong to several models
 
     @property
@@ -149,7 +151,7 @@ def _numbers(column: pd.Series) -> pd.Series:
     return pd.to_numeric(column.astype(str).str.replace(",", "."), errors="coerce")
 
 
-def _tidy(frame: pd.DataFrame, path: str) -> pd.DataFrame:
+def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
     """From the layout of parameters.csv, or from a column for each parameter."""
     frame = frame.rename(columns=lambda name: str(name).strip().lower())
     frame = frame.loc[:, frame.columns != ""]
@@ -166,6 +168,8 @@ def _tidy(frame: pd.DataFrame, path: str) -> pd.DataFrame:
     column = next((name for name in ("value", summary) if name in frame), None)
     if column is None:
         raise InputError(f"{path} needs a column called value or mean.")
+    own = frame[frame["parameter"].isin(["trait_sd", "trait_mean", "coefficient"])]
+    population = tuple(dict.fromkeys(zip(own["parameter"], _numbers(own[column]), strict=True)))
     frame = frame[~frame["parameter"].isin(POPULATION)]
     values = _numbers(frame[column])
     for _, row in frame[~np.isfinite(values)].iterrows():
@@ -176,7 +180,8 @@ def _tidy(frame: pd.DataFrame, path: str) -> pd.DataFrame:
     rows = frame[["parameter", "item", "category"]].assign(value=values, sd=sd)
     # A slope may be repeated on each of its item's rows.
     slopes = rows["parameter"] == "slope"
-    return pd.concat([rows[~slopes], rows[slopes].assign(category="").drop_duplicates()])
+    rows = pd.concat([rows[~slopes], rows[slopes].assign(category="").drop_duplicates()])
+    return AnchorFile(path, rows, population)
 
 
 def read_anchors(path: str) -> AnchorFile:
@@ -185,9 +190,9 @@ def read_anchors(path: str) -> AnchorFile:
     if not (beside_its_fit or file.is_dir()):
         cells = [list(map(unguarded, row)) for row in read_rows(path, "the anchor file")[1]]
         top = next((n for n, row in enumerate(cells) if "item" in map(str.lower, row)), 0)
-        rows = _tidy(pd.DataFrame(cells[top + 1 :], columns=cells[top]), path)
-        ambiguous = "q50" in cells[top] or "threshold" in set(rows["parameter"])
-        return AnchorFile(path, rows, needs_model=ambiguous)
+        found = _parsed(pd.DataFrame(cells[top + 1 :], columns=cells[top]), path)
+        ambiguous = "q50" in cells[top] or "threshold" in set(found.rows["parameter"])
+        return replace(found, needs_model=ambiguous)
     fit = read_fit(file.parent if beside_its_fit else file, light=True)
     if not (fit.trusted or beside_its_fit):
         raise InputError(
@@ -195,5 +200,11 @@ def read_anchors(path: str) -> AnchorFile:
             "parameters.csv."
         )
     coding, options = fit.data.coding, fit.run.options
-    rows = _tidy(fit.parameters, path)
-    return AnchorFile(path, rows, coding.items, options["model"], options, coding)
+    return replace(
+        _parsed(fit.parameters, path),
+        items=coding.items,
+        model=options["model"],
+        options=options,
+        coding=coding,
+        persons=None if beside_its_fit else fit.data.persons,
+    )

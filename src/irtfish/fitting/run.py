@@ -11,18 +11,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from irtfish.arrays import Floats
 from irtfish.engine.build import executables
 from irtfish.engine.items import ItemModel
-from irtfish.engine.posterior import Posterior, compute, middle_steps
+from irtfish.engine.posterior import Posterior, compute
 from irtfish.engine.program import Program
 from irtfish.engine.toolchain import find_toolchain
 from irtfish.engine.workers import Workers, workers
 from irtfish.fitting import estimates, findings
 from irtfish.fitting.job import Choice, Job
-from irtfish.host import granted_cores
 from irtfish.measures import criteria, scores
 from irtfish.measures.checks.information import information
 from irtfish.measures.checks.result import Checks
@@ -38,20 +36,18 @@ from irtfish.results.persons import (
     joined,
     part_jobs,
     person_table,
-    stand_ins,
     summaries,
 )
 from irtfish.results.tables import rounded
+from irtfish.threads import using_cores
 
 _STORED_DRAWS = 100
 _LIBRARIES = ("irtfish", "cmdstanpy", "numpy", "pandas", "arviz-stats")
 
 
 def fit_model(job: Job, choice: Choice, progress: Progress) -> Fit:
-    cores = granted_cores(job.running.cores)
-    executable = executables([choice.model], cores, progress)[0]
-    # BLAS adds up in another order for each number of threads, so irtfish splits the work itself.
-    with threadpool_limits(1), workers(cores, progress) as pool:
+    with using_cores(job.running.cores) as cores, workers(cores, progress) as pool:
+        executable = executables([choice.model], cores, progress)[0]
         model = _item_model(job, choice, executable, pool)
         return _result(job, choice, model, compute(model, job.sample, job.running), pool)
 
@@ -69,7 +65,7 @@ def _item_model(job: Job, choice: Choice, executable: Path, pool: Workers) -> It
         choice.model,
         choice.modelling,
         patterns.layout,
-        middle_steps(patterns),
+        patterns.totals,
         n_groups,
         len(job.design.terms) - (n_groups - 1),
         anchors,
@@ -96,7 +92,7 @@ def _measure(
     chosen, error = scores.scoring_draws(table, sample, ratio)
     others = np.setdiff1d(np.arange(table.n_draws), chosen)
     stored = table.take(np.r_[chosen, others][: max(_STORED_DRAWS, len(chosen))])
-    scored, stand_in = stand_ins(sample, posterior.sufficient)
+    scored, stand_in = sample.stand_ins(posterior.sufficient)
 
     def additive(block: scores.TraitPosteriors) -> Columns:
         return dict(zip(("trait", "trait_sd"), block.moments(), strict=True))
@@ -105,12 +101,12 @@ def _measure(
         lambda part, _: summaries(table.take(chosen), part, ratio, additive), scored
     )
     jobs: list[Callable[[], Any]] = [
-        partial(_checks, job, table),
         partial(criteria.leave_one_out, table, sample, likelihood),
         *scoring,
         *(fit_statistics(stored, sample) if job.running.checks else []),
     ]
-    checks, loo, *parts = pool.run(jobs)
+    loo, *parts = pool.run(jobs)
+    checks = _checks(job, table)
     columns, counts = joined(parts[: len(scoring)]), scored.patterns.counts
     reliability = scores.reliability(columns.pop("trait"), columns.pop("trait_sd"), counts)
     columns = {name: values[stand_in] for name, values in columns.items()}
@@ -208,6 +204,7 @@ def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, po
                 len(sampled.draws),
                 measures.person_draws,
                 measures.person_error,
+                sampled.proposals,
             ),
             run=_run(job, choice, pool.progress),
             scale=Scale(ratio, posterior.sufficient, falling, job.design),

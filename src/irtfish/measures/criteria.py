@@ -51,8 +51,8 @@ class LeftOut:
 def pattern_log_lik(table: Table, sample: Sample) -> Floats:
     """(draws, patterns)"""
     log_lik = np.empty((table.n_draws, len(sample)))
-    for index, _, own in table.posteriors(sample):
-        log_lik[:, index] = own
+    for own in table.posteriors(sample):
+        log_lik[:, own.index] = own.log_lik
     return log_lik
 
 
@@ -72,19 +72,18 @@ def leave_one_out(table: Table, sample: Sample, likelihood: Likelihood) -> LeftO
 
     Each criterion is the posterior mean log-likelihood, which all the draws give, plus a penalty
     summed over persons. With many patterns, that sum is estimated from a subsample, taken in
-    proportion to a guess at each pattern's penalty: rare responses move the estimates most.
+    proportion to each pattern's leverage.
     """
     patterns, counts = sample.patterns, sample.patterns.counts
     n_persons = patterns.n_persons
     subsampled = len(sample) > _MOST_PATTERNS
     if subsampled:
-        rarity = 1 / np.maximum(patterns.totals, 1).astype(np.float32)
-        leverage = np.asarray(patterns.chosen @ rarity, dtype=float)
+        leverage = patterns.leverage
         index, hits = systematic(counts * leverage, _MOST_PATTERNS)
         weight = hits / _MOST_PATTERNS * (counts @ leverage) / leverage[index]
         log_lik = pattern_log_lik(table, sample.take(index))
     else:
-        weight, log_lik = counts, pattern_log_lik(table, sample)
+        weight, log_lik = counts.astype(float), pattern_log_lik(table, sample)
     deviation = log_lik - log_lik.mean(axis=0)
     loo, shape = _loo_terms(deviation)
     gain = logsumexp(deviation, axis=0) - np.log(len(deviation))

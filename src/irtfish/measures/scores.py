@@ -77,8 +77,9 @@ def trait_posteriors(table: Table, sample: Sample, depth: int = 0) -> Iterator[T
     # Double precision keeps a person's digits the same, whoever shares the block.
     table = table.precise()
     narrow, outside = [], []
-    for index, weights, _ in table.posteriors(sample):
-        block = TraitPosteriors(index, table.points, weights.mean(axis=0))
+    for own in table.posteriors(sample):
+        index = own.index
+        block = TraitPosteriors(index, table.points, own.weights.mean(axis=0))
         at_edge = block.weights[[0, -1]].max(axis=0) > _MOST_EDGE_MASS
         if at_edge.any() and depth == _MOST_RESAMPLINGS:
             raise InputError(
@@ -117,8 +118,8 @@ def scoring_draws(table: Table, sample: Sample, ratio_scale: bool) -> tuple[Ints
     """
     values = np.exp(table.points) if ratio_scale else table.points
     errors = []
-    for _, weights, _ in table.precise().posteriors(_pilot(sample)):
-        mean, square = np.moveaxis(np.array([values, values**2]) @ weights, 1, 0)
+    for own in table.precise().posteriors(_pilot(sample)):
+        mean, square = np.moveaxis(np.array([values, values**2]) @ own.weights, 1, 0)
         centre = mean.mean(axis=0)
         spread = square - 2 * centre * mean + centre**2
         variance = np.maximum(spread.mean(axis=0), 1e-12)

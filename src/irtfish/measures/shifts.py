@@ -34,7 +34,9 @@ def effect_sizes(table: Table, sample: Sample, shift: Floats) -> Floats:
     The mean is over the sample's trait distribution, and the curves are the first group's.
     """
     typical, pilot = table.averaged(), sample.thinned(1000)
-    mass = sum(w[0] @ pilot.patterns.counts[index] for index, w, _ in typical.posteriors(pilot))
+    mass = sum(
+        own.weights[0] @ pilot.patterns.counts[own.index] for own in typical.posteriors(pilot)
+    )
     mass = np.asarray(mass) / pilot.patterns.n_persons
     layout, expected = table.layout, typical.expected_scores()[0, 0]
     moved = [
@@ -64,7 +66,8 @@ def drift(table: Table, sample: Sample, items: Ints) -> tuple[Floats, Floats]:
     ratio = np.exp(np.clip(moved - log_prob[:, None], -300, 30))  # (rows, shifts, points)
 
     log_lik = np.zeros((table.layout.n_items, len(shifts)))
-    for index, weights, _ in typical.posteriors(sample):
+    for own in typical.posteriors(sample):
+        index, weights = own.index, own.weights
         chosen = sample.patterns.chosen[index][:, rows].tocsc()
         for n, row in enumerate(rows):
             who = chosen.indices[chosen.indptr[n] : chosen.indptr[n + 1]]

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from irtfish.arrays import Bools, Floats, Ints
-from irtfish.patterns import Layout, Patterns
+from irtfish.patterns import Block, Layout, Patterns
 
 # Joint densities held at once. About 4 MB of float32, which stays in the processor's cache.
 _BLOCK_CELLS = 1_000_000
@@ -58,26 +59,32 @@ class Sample:
         part = self.take(index)
         return replace(part, patterns=replace(part.patterns, counts=hits))
 
-    def by_score(self) -> tuple["Sample", Ints]:
-        """One stand-in for all patterns with the same items, sum score, covariates and group.
+    def stand_ins(self, sufficient: bool) -> tuple["Sample", Ints]:
+        """The fewest patterns whose trait posteriors serve all, and which serves each (patterns,).
 
-        Where the sum score is sufficient, they share one trait posterior. Also returns each
-        pattern's stand-in (patterns,).
+        Where the sum score is sufficient, one stands in for all patterns with the same items, sum
+        score, covariates and group.
         """
+        return self._by_score if sufficient else (self, np.arange(len(self)))
+
+    @cached_property
+    def _by_score(self) -> tuple["Sample", Ints]:
         patterns, layout = self.patterns, self.patterns.layout
         keys = pd.DataFrame(self.design).assign(g=self.group, f=patterns.form, s=patterns.score)
         stand_in = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
         part = self.take(np.unique(stand_in, return_index=True)[1])
-        # Spending the score on the first items makes a stand-in the same in every file.
-        chosen, answered = part.patterns.chosen, part.patterns.answered
-        item = layout.item[chosen.indices]
-        top = layout.n_categories[item].astype(np.int64) - 1
-        before = np.cumsum(top) - top
-        left = np.repeat(part.patterns.score + before[chosen.indptr[:-1]], answered) - before
-        rows = layout.first_row[item] + np.clip(left, 0, top)
-        filled = csr_array((chosen.data, rows, chosen.indptr), shape=chosen.shape)
+        own = part.patterns
+        chosen = layout.scoring(layout.item[own.chosen.indices], own.answered, own.score)
         counts = np.bincount(stand_in, weights=patterns.counts).astype(np.int64)
-        return replace(part, patterns=Patterns(layout, filled, counts)), stand_in
+        return replace(part, patterns=Patterns(layout, chosen, counts)), stand_in
+
+    def blocks(self, size: int) -> Iterator[tuple[Ints, Block]]:
+        """Blocks of patterns from one group each, with their indices."""
+        for group in np.unique(self.group):
+            members = np.flatnonzero(self.group == group)
+            own = self.patterns if len(members) == len(self) else self.patterns.take(members)
+            for block in own.blocks(size):
+                yield members[block.patterns], block
 
 
 @dataclass(frozen=True)
@@ -170,28 +177,29 @@ class Table:
         log_weight -= log_weight.max(axis=1, keepdims=True)
         return np.asarray(log_weight - np.log(np.exp(log_weight).sum(axis=1, keepdims=True)))
 
-    def posteriors(self, sample: Sample) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """Each pattern's trait posterior at each draw, a block of patterns at a time.
-
-        Yields the patterns' indices, their weights on the points (draws, points, patterns), which
-        sum to one over the points, and their marginal log-likelihoods (draws, patterns).
-        """
-        n_draws, _, n_rows, n_points = self.log_prob.shape
+    def posteriors(self, sample: Sample) -> Iterator["Posteriors"]:
+        """Each pattern's trait posterior at each draw, a block of patterns at a time."""
+        n_draws, n_versions, n_rows, n_points = self.log_prob.shape
         # Subnormal floats are slow. The moments of exp(trait) need the lower floor.
         floor = -60 if self.log_prob.dtype == np.float32 else -600
         size = int(np.clip(_BLOCK_CELLS // (n_draws * n_points), 64, _BLOCK_PATTERNS))
-        for group in np.unique(sample.group):
-            members = np.flatnonzero(sample.group == group)
-            part = sample if len(members) == len(sample) else sample.take(members)
-            by_row = self.log_prob[:, self.version(group)].transpose(1, 0, 2).reshape(n_rows, -1)
-            for block in part.patterns.blocks(size):
-                used = by_row if len(block.rows) == n_rows else by_row[block.rows]
-                joint = (used.T @ block.chosen.T).reshape(n_draws, n_points, -1)
-                joint += self.log_prior(part.design[block.patterns], group)
-                top = joint.max(axis=1, keepdims=True)
-                joint -= top
-                np.exp(np.maximum(joint, floor, out=joint), out=joint)
-                total = joint.sum(axis=1, keepdims=True)
-                joint /= total
-                log_lik = top[:, 0].astype(np.float64) + np.log(total[:, 0])
-                yield members[block.patterns], joint, log_lik
+        by_row = self.log_prob.transpose(1, 2, 0, 3).reshape(n_versions, n_rows, -1)
+        for index, block in sample.blocks(size):
+            group = sample.group[index[0]]
+            used = by_row[self.version(group), block.rows if len(block.rows) < n_rows else np.s_[:]]
+            joint = (used.T @ block.chosen.T).reshape(n_draws, n_points, -1)
+            joint += self.log_prior(sample.design[index], group)
+            top = joint.max(axis=1, keepdims=True)
+            joint -= top
+            np.exp(np.maximum(joint, floor, out=joint), out=joint)
+            total = joint.sum(axis=1, keepdims=True)
+            joint *= 1 / total
+            yield Posteriors(index, block, joint, top[:, 0].astype(float) + np.log(total[:, 0]))
+
+
+@dataclass(frozen=True)
+class Posteriors:
+    index: Ints  # (patterns,) in the sample
+    block: Block
+    weights: Floats  # (draws, points, patterns) summing to one over the points
+    log_lik: Floats  # (draws, patterns) marginal

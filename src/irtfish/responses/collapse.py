@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
 from irtfish.arrays import Bools, Ints
-from irtfish.patterns import Layout, Patterns
+from irtfish.patterns import Layout, Patterns, runs, sums
 from irtfish.responses.coded import Item
+from irtfish.threads import spread
 
 _BLOCK = 1 << 18  # responses handled at a time
 
@@ -38,27 +38,27 @@ def indicators(layout: Layout, answers: Sequence[tuple[Ints, Ints]], n_persons: 
     first_row = layout.first_row.astype(np.int32)
     # Turning columns into rows is several times as fast in blocks that fit the processor's cache.
     size = max(_BLOCK, 1000 * layout.n_items)
-    edges = np.array([*range(0, n_persons, _step(n_persons, n_responses, size)), n_persons])
+    parts = runs(n_persons, n_responses, size)
+    edges = np.array([0, *(run.stop for run in parts)])
     cuts = np.array([persons.searchsorted(edges.astype(persons.dtype)) for persons, _ in answers])
-    for k, (start, stop) in enumerate(pairwise(edges.tolist())):
-        parts = list(zip(answers, map(slice, cuts[:, k], cuts[:, k + 1]), strict=True))
+
+    def fill(k: int) -> None:
+        run, start = parts[k], cuts[:, k].sum()
+        cells = list(zip(answers, map(slice, cuts[:, k], cuts[:, k + 1]), strict=True))
         block = csc_array(
             (
-                np.concatenate([given[part] for (_, given), part in parts], dtype=np.int8),
-                np.concatenate([who[part] for (who, _), part in parts], dtype=np.int32) - start,
+                np.concatenate([given[own] for (_, given), own in cells], dtype=np.int8),
+                np.concatenate([who[own] for (who, _), own in cells], dtype=np.int32) - run.start,
                 np.cumsum([0, *(cuts[:, k + 1] - cuts[:, k])], dtype=np.int32),
             ),
-            shape=(stop - start, layout.n_items),
+            shape=(run.stop - run.start, layout.n_items),
         ).tocsr()
-        indptr[start : stop + 1] = indptr[start] + block.indptr
-        indices[indptr[start] : indptr[stop]] = first_row.take(block.indices) + block.data
+        indptr[run.start + 1 : run.stop + 1] = start + block.indptr[1:]
+        indices[start : start + block.nnz] = first_row.take(block.indices) + block.data
+
+    spread(fill, range(len(parts)))
     ones = np.ones(n_responses, dtype=np.int8)
     return csr_array((ones, indices, indptr), shape=(n_persons, layout.n_rows))
-
-
-def _step(n_persons: int, n_responses: int, size: int) -> int:
-    """The number of persons who give about `size` responses."""
-    return max(1, size * n_persons // max(n_responses, 1))
 
 
 def collapse(
@@ -104,16 +104,7 @@ def _fingerprints(items: Sequence[Item], chosen: csr_array) -> NDArray[np.uint64
         for item in items
         for category in range(len(item.codes))
     )
-    words = np.frombuffer(hashes, dtype="<u8").reshape(-1, 3)
-    step = _step(chosen.shape[0], chosen.nnz, _BLOCK)
-    prints = []
-    for start in range(0, chosen.shape[0], step):
-        bounds = chosen.indptr[start : start + step + 1]
-        rows = chosen.indices[bounds[0] : bounds[-1]]
-        ones = np.ones(len(rows), dtype=np.uint64)
-        block = csr_array((ones, rows, bounds - bounds[0]), shape=(len(bounds) - 1, len(words)))
-        prints.append(block @ words)
-    return np.concatenate(prints)
+    return sums(chosen, np.frombuffer(hashes, dtype="<i8").reshape(-1, 3)).view(np.uint64)
 
 
 def _sortable(values: "pd.Series[float]") -> NDArray[np.generic]:

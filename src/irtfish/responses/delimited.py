@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-import clevercsv
 import numpy as np
 import pandas as pd
 
@@ -16,10 +15,11 @@ from irtfish.errors import InputError
 from irtfish.responses.header import find_header
 from irtfish.responses.table import Column, Table, generated_names, refuse_oversize, table_of
 from irtfish.responses.wording import counted
+from irtfish.threads import spread
 
 _DECLARED = re.compile(rb'"?sep=([,;|\t ])"?[,;\t]*\n', re.IGNORECASE)
 _Part = tuple[list[str], Ints]  # some rows of a column: distinct texts, and an index into them
-_BLOCK_BYTES = 16_000_000
+_BLOCK_BYTES = 4_000_000
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 50_000
 _SAMPLE_BYTES = 16_000
@@ -71,6 +71,8 @@ def _separator(data: bytes) -> str:
     present = [mark for mark in ",;\t|" if mark in sample] or [" " if " " in sample else ","]
     if len(present) == 1:
         return present[0]
+    import clevercsv  # slow to import, and most files do not need it
+
     dialect = clevercsv.Detector().detect(sample, delimiters=present)
     return str(dialect.delimiter) if dialect and dialect.delimiter in present else present[0]
 
@@ -132,7 +134,7 @@ class _Lines:
         whole = [row for row in sample if len(row) == len(names)]
         kinds = [_kind([row[k] for row in whole]) for k in range(len(names))]
         try:
-            blocks = [self._parse(block, kinds) for block in self._blocks(offset)]
+            blocks = spread(lambda span: self._parse(self.data[span], kinds), self._blocks(offset))
         except ValueError as error:
             self._refuse_ragged(first_line, len(names))
             raise InputError(
@@ -148,7 +150,7 @@ class _Lines:
         return columns
 
     def _parse(self, block: bytes, kinds: list[str]) -> list[_Part]:
-        """A column whose cells prove too long for its kind is marked in `kinds` and read again."""
+        """A column whose cells prove too long for its kind is read again as strings."""
         # A first row of our own fixes the width, so that pandas refuses longer rows.
         top = self.separator.join("x" * len(kinds)).encode()
         frame = pd.read_csv(
@@ -159,7 +161,7 @@ class _Lines:
             na_filter=False,
             skipinitialspace=True,
         )
-        parts, cut = [], False
+        parts, needed = [], list(kinds)
         for k, kind in enumerate(kinds):
             cells = np.ascontiguousarray(frame[k], dtype=kind)[1:]
             if kind == "object":
@@ -172,11 +174,11 @@ class _Lines:
                 ]
                 texts = list(map(bytes.decode, short))
                 if len(short) < len(distinct):
-                    kinds[k], cut = "object", True
+                    needed[k] = "object"
             parts.append((texts, index.astype(np.min_scalar_type(len(distinct)))))
-        return self._parse(block, kinds) if cut else parts
+        return parts if needed == kinds else self._parse(block, needed)
 
-    def _blocks(self, start: int) -> Iterator[bytes]:
+    def _blocks(self, start: int) -> Iterator[slice]:
         """Runs of whole rows, none of which ends within quotation marks."""
         while start < len(self.data):
             end, quotes = start, 0
@@ -184,7 +186,7 @@ class _Lines:
                 stop = self.data.find(b"\n", end if quotes else end + _BLOCK_BYTES) + 1
                 stop = stop or len(self.data)
                 quotes, end = quotes + self.data.count(b'"', end, stop), stop
-            yield self.data[start:end]
+            yield slice(start, end)
             start = end
 
     def _refuse_ragged(self, first_line: int, width: int) -> None:

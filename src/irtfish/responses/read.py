@@ -23,6 +23,7 @@ from irtfish.responses.strays import report_strays
 from irtfish.responses.structure import screen_correlations, screen_links
 from irtfish.responses.variables import Ranges, ranges_of, read_variables
 from irtfish.responses.wording import counted, listed
+from irtfish.threads import spread
 
 
 def read_responses(
@@ -62,7 +63,7 @@ def read_responses(
             text = f"At least two items with varying responses are needed, but {found}."
             problems.add(" ".join([text, *problems.notices]))
         raise problems.error()
-    coded = [scale.answers.coded(scale.category_of) for scale in plan.scales]
+    coded = spread(lambda scale: scale.answers.coded(scale.category_of), plan.scales)
     chosen = indicators(layout_of(items), coded, len(data.ids))
     del coded
     done = _collapse(items, chosen, data, roles, reading, problems, {})

@@ -133,14 +133,17 @@ def read_fit(path: str | os.PathLike[str], light: bool = False) -> Fit:
                 frames = {name: frame(name) for name in _CHECK_TABLES}
                 checks = Checks(**frames, summary=Summary(**record["checks"]))
         data = record["data"] | {"coding": coding, "recodings": tuple(record["data"]["recodings"])}
-        optional = ("max_r_hat", "divergences", "pareto_k")
+        optional = ("max_r_hat", "divergences", "pareto_k", "proposals")
+        # A record that does not count the proposals has a draw for each.
+        weighed = record["diagnostics"]["draws"] if record["method"] == "importance" else None
+        diagnostics = {"proposals": weighed} | record["diagnostics"]
         return Fit(
             **{name: record[name] for name in ("model", "title", "formula", "method")},
             problems=tuple(record["problems"]),
             findings=tuple(record["findings"]),
             data=Data(**data),
             indices=Indices(**_numbers(record["indices"])),
-            diagnostics=Diagnostics(**_numbers(record["diagnostics"], optional)),
+            diagnostics=Diagnostics(**_numbers(diagnostics, optional)),
             run=Run(**record["run"]),
             scale=_scale(record["scale"]),
             **{name: frame(name) for name in _FIT_TABLES},

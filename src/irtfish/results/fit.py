@@ -40,6 +40,7 @@ class Diagnostics:
     draws: int
     person_draws: int  # the draws that persons' posteriors are averaged over
     person_error: float  # what using only those adds to a mean or SD, as a share of that SD
+    proposals: int | None  # weighed by importance sampling
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irtfish.arrays import Floats, Ints
+from irtfish.arrays import Floats
 from irtfish.measures.checks.persons import person_fit
 from irtfish.measures.scores import TraitPosteriors, trait_posteriors
 from irtfish.measures.table import Sample, Table
@@ -20,11 +20,6 @@ _PART = 25_000
 
 Columns = dict[str, NDArray[Any]]  # each with a value for each pattern
 Extra = Callable[[TraitPosteriors], Mapping[str, Floats]]
-
-
-def stand_ins(sample: Sample, sufficient: bool) -> tuple[Sample, Ints]:
-    """The fewest patterns that need scoring, and which of them serves each pattern."""
-    return sample.by_score() if sufficient else (sample, np.arange(len(sample)))
 
 
 def part_jobs(

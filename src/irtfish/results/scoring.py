@@ -6,7 +6,6 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from irtfish.arrays import Floats, Ints
 from irtfish.engine.workers import Workers
@@ -25,7 +24,6 @@ from irtfish.results.persons import (
     joined,
     part_jobs,
     person_table,
-    stand_ins,
     summaries,
 )
 from irtfish.results.tables import rounded
@@ -128,15 +126,11 @@ def _score_table(fit: Fit, responses: Responses, scoring: Scoring) -> pd.DataFra
     used = np.zeros(layout.n_rows, dtype=bool)
     used[responses.patterns.chosen.indices] = True
     items = np.unique(layout.item[used])
-    top = layout.n_categories[items] - 1
-    group, score = np.array(list(product(range(len(design.groups)), range(top.sum() + 1)))).T
-    rows = layout.first_row[items] + np.clip(score[:, None] - (np.cumsum(top) - top), 0, top)
-    chosen = csr_array(
-        (np.ones(rows.size, np.int8), rows.ravel(), np.arange(len(rows) + 1) * len(items)),
-        shape=(len(rows), layout.n_rows),
-    )
+    highest = int((layout.n_categories[items] - 1).sum())
+    group, score = np.array(list(product(range(len(design.groups)), range(highest + 1)))).T
+    chosen = layout.scoring(np.tile(items, len(score)), np.full(len(score), len(items)), score)
     predictors = (group[:, None] == np.arange(1, len(design.terms) + 1)).astype(float)
-    sample = Sample(Patterns(layout, chosen, np.ones(len(rows), dtype=int)), predictors, group)
+    sample = Sample(Patterns(layout, chosen, np.ones(len(score), dtype=int)), predictors, group)
     columns = _columns(fit, scoring, None, sample, 0)
     if len(design.terms) >= len(design.groups):  # The posterior depends on the covariates too.
         columns = {name: own for name, own in columns.items() if name.startswith("wle")}
@@ -154,7 +148,7 @@ def score_persons(fit: Fit, responses: Responses, scoring: Scoring, pool: Worker
     if scoring.plausible > _MOST_PLAUSIBLE:
         raise InputError(f"--plausible can be at most {_MOST_PLAUSIBLE}.")
     units, sample = _Units.of(fit, scoring), fit.scale.design.sample(responses)
-    scored, stand_in = stand_ins(sample, fit.scale.sufficient)
+    scored, stand_in = sample.stand_ins(fit.scale.sufficient)
     plausible = _PlausibleValues(fit, responses, stand_in, scoring) if scoring.plausible else None
     columns = joined(pool.run(part_jobs(partial(_columns, fit, scoring, plausible), scored)))
     columns = {name: own[stand_in] for name, own in columns.items()}

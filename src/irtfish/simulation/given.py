@@ -2,33 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import pandas as pd
 
 from irtfish.arrays import Floats
 from irtfish.errors import InputError
-from irtfish.fitting.anchors import AnchorFile, read_anchors
+from irtfish.fitting.anchors import AnchorFile
 from irtfish.models import Model
 from irtfish.options import Modelling
 from irtfish.responses.coded import Item
-from irtfish.responses.key import read_rows
-from irtfish.results.files import read_fit
 
 
 @dataclass(frozen=True)
 class Given:
     file: AnchorFile
-    population: tuple[tuple[str, float], ...]  # the source's rows on the trait's distribution
-    persons: int | None = None
     # Known once the model is.
     items: tuple[Item, ...] = ()
     values: Mapping[str, Floats] = field(default_factory=dict)
 
     def trait_sd(self) -> float:
-        if not self.population:
+        if not self.file.population:
             return 1.0
-        (name, value), *others = self.population
+        (name, value), *others = self.file.population
         if others or name != "trait_sd":
             raise InputError(
                 f"{self.file.path} describes groups, covariates or a shifted mean, but simulated "
@@ -67,23 +62,3 @@ class Given:
                 f"but lists {', '.join(codes)}."
             )
         return Item(name, ("", *codes))
-
-
-def _population(rows: pd.DataFrame, column: str) -> tuple[tuple[str, float], ...]:
-    if "parameter" not in rows:
-        return ()
-    own = rows[rows["parameter"].isin(["trait_sd", "trait_mean", "coefficient"])]
-    numbers = pd.to_numeric(own[column].astype(str).str.replace(",", "."), errors="coerce")
-    return tuple(zip(own["parameter"], numbers, strict=True))
-
-
-def read_given(path: str) -> Given:
-    file = read_anchors(path)
-    if Path(path).expanduser().is_dir():
-        fit = read_fit(path, light=True)
-        return Given(file, _population(fit.parameters, "mean"), fit.data.persons)
-    cells = read_rows(path, "the file of values")[1]
-    headers = [[cell.lower() for cell in row] for row in cells]
-    top = next(n for n, row in enumerate(headers) if "item" in row)
-    rows = pd.DataFrame(cells[top + 1 :], columns=headers[top])
-    return Given(file, _population(rows, "value" if "value" in rows else "mean"))

@@ -7,13 +7,14 @@ import numpy as np
 
 from irtfish import models
 from irtfish.errors import InputError
+from irtfish.fitting.anchors import read_anchors
 from irtfish.fitting.job import ALL, named_choices
 from irtfish.models import Model
 from irtfish.options import Modelling
 from irtfish.patterns import Layout
 from irtfish.responses import limits
 from irtfish.responses.coded import Item
-from irtfish.simulation.given import Given, read_given
+from irtfish.simulation.given import Given
 from irtfish.simulation.options import PRIOR, REALISTIC, Simulating
 
 ID = "id"
@@ -93,7 +94,7 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
                 f"--values takes {REALISTIC}, {PRIOR}, a CSV file or a result folder, and there "
                 f"is no {simulating.values!r}."
             )
-        given = read_given(simulating.values)
+        given = Given(read_anchors(simulating.values))
         if given.file.model and name is None:
             name, modelling = given.file.model, given.file.completing(modelling)
     if name is None or name.lower() == ALL:
@@ -103,7 +104,7 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
     if given:
         given = given.for_model(model, modelling, simulating.categories)
     sizes = _sizes(model, simulating, given)
-    persons = simulating.persons or (given and given.persons)
+    persons = simulating.persons or (given and given.file.persons)
     if not persons:
         raise InputError("Give the number of --persons.")
     _refuse_above(MOST_CELLS, persons * len(sizes), "Persons × items")

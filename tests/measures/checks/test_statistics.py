@@ -187,7 +187,7 @@ def test_thinning_keeps_each_likelihood():
     )
     thin = thinned_points(table, sample)
     assert len(thin.points) < 50
-    full, thinned = (next(each.posteriors(sample))[2] for each in (table, thin))
+    full, thinned = (next(each.posteriors(sample)).log_lik for each in (table, thin))
     np.testing.assert_allclose(thinned, full, atol=1e-3)
 
 

@@ -29,18 +29,17 @@ def person_fit(table: Table, sample: Sample) -> pd.DataFrame:
     curves = [Curves(table.layout, log_prob) for log_prob in table.log_prob[0]]
     terms = [_lz_terms(version, table.spacing) for version in curves]
     infit, outfit, lz = np.empty((3, len(sample)))
-    for index, posterior, _ in table.posteriors(sample):
-        version, weights = table.version(sample.group[index[0]]), posterior[0]
-        patterns = sample.patterns.take(index)
-        block = next(patterns.blocks(len(index)))
+    for own in table.posteriors(sample):
+        index, block, weights = own.index, own.block, own.weights[0]
+        version = table.version(sample.group[index[0]])
         sums = curves[version].mean_square_terms[:, block.rows].swapaxes(1, 2) @ block.chosen.T
         squared, variance, standardised = np.einsum("tpn,pn->tn", sums, weights)
         infit[index] = squared / variance
-        outfit[index] = standardised / patterns.answered
+        outfit[index] = standardised / sample.patterns.answered[index]
 
         # Blending the two points around the mode keeps lz continuous in the data.
         point, onward = _mode(weights)
-        below, above = (_lz(patterns.chosen, terms[version], point + step) for step in (0, 1))
+        below, above = (_lz(block.sparse, terms[version], point + step) for step in (0, 1))
         lz[index] = below + onward * (above - below)
     lz[sample.patterns.answered < 2] = np.nan
     return pd.DataFrame({"infit": infit, "outfit": outfit, "lz": lz, "flagged": lz < _LOWEST_LZ})

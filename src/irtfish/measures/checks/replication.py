@@ -21,6 +21,7 @@ from irtfish.measures.checks.reference import average
 from irtfish.measures.checks.residuals import Residuals, ResidualSums, population, trait_bins
 from irtfish.measures.replicates import draw_categories
 from irtfish.measures.table import Table
+from irtfish.threads import spread
 
 _Record = TypeVar("_Record", Counts, Residuals)
 
@@ -39,56 +40,82 @@ class Replication:
     reliability: float  # the share of the trait's variance that lies between the posteriors
 
 
+@dataclass(frozen=True)
+class _AtDraw:
+    """What one posterior draw adds. Each list has an entry for each replicate."""
+
+    observed: Residuals
+    residuals: list[Residuals]
+    counts: list[Counts]
+    scores: list[Ints]
+    persons: Floats  # (versions, items, points)
+    expected: Floats  # (versions, items, points)
+    uncertainty: float  # the sum of the persons' posterior variances
+
+
 def replicate(table: Table, plan: Plan, rng: np.random.Generator) -> Replication:
-    layout, panels = table.layout, plan.panels
-    grouping = Grouping(layout, panels)
-    share = np.mean([population(table.take(np.array([d])), panels) for d in plan.draws[:8]], axis=0)
-    bins = trait_bins(table.points, share)
+    panels, grouping = plan.panels, Grouping(table.layout, plan.panels)
+    draws = [table.take(np.array([draw])) for draw in plan.draws]
+    share = np.mean([population(one, panels) for one in draws[:8]], axis=0)
+    bins, centred = trait_bins(table.points, share), table.points - share @ table.points
+    found = spread(
+        lambda pair: _at_draw(*pair, plan, grouping, bins, centred),
+        zip(draws, rng.spawn(len(draws)), strict=True),
+    )
+    observed = vars(_stacked([own.observed for own in found]))
+    mean = Residuals(**{name: average(x).astype(np.float32) for name, x in observed.items()})
     data = [panel.observed for panel in panels]
-    observed, replicated = [], []
-    counts, scores = [grouping.count(data)], [_score_counts(panels, data)]
-    persons = np.zeros(table.log_prob.shape[1:])
-    expected = np.zeros((table.log_prob.shape[1], layout.n_items, len(table.points)))
-    centred, uncertainty = table.points - share @ table.points, 0.0
-
-    for draw in plan.draws:
-        one = table.take(np.array([draw]))
-        curves = [Curves(layout, log_prob) for log_prob in finite(one.log_prob[0])]
-        own_curves = [curves[one.version(panel.group)] for panel in panels]
-        log_priors = [one.log_prior(panel.design, panel.group)[0] for panel in panels]
-
-        # The observed residuals are taken at the same draws as the replicated ones. At the
-        # posterior mean they would be smaller, having been fitted.
-        sums = ResidualSums(one, curves, len(plan.pairs))
-        like_these, like_population = [], []
-        for panel, own, log_prior in zip(panels, own_curves, log_priors, strict=True):
-            posterior = sums.add(panel, panel.observed, log_prior)
-            uncertainty += np.sum(centred**2 @ posterior - (centred @ posterior) ** 2)
-            like_these.append(_draw_scores(panel, own, posterior, rng))
-            like_population.append(_draw_scores(panel, own, np.exp(log_prior), rng))
-        observed.append(sums.statistics(bins))
-        persons += sums.counts
-        expected += [version.mean for version in curves]
-
-        scores.extend(_score_counts(panels, fresh) for fresh in zip(*like_population, strict=True))
-        for copy in zip(*like_these, strict=True):
-            sums = ResidualSums(one, curves, len(plan.pairs))
-            for panel, responses, log_prior in zip(panels, copy, log_priors, strict=True):
-                sums.add(panel, responses, log_prior)
-            replicated.append(sums.statistics(bins))
-            counts.append(grouping.count(copy))
-
-    at_draws = vars(_stacked(observed))
-    mean = Residuals(**{name: average(x).astype(np.float32) for name, x in at_draws.items()})
+    uncertainty = np.mean([own.uncertainty for own in found]) / plan.n_persons
     return Replication(
-        residuals=_stacked([mean, *replicated]),
-        counts=_stacked(counts),
-        scores=np.stack(scores),
+        residuals=_stacked([mean, *(copy for own in found for copy in own.residuals)]),
+        counts=_stacked([grouping.count(data), *(copy for own in found for copy in own.counts)]),
+        scores=np.vstack([_score_counts(panels, data), *(own.scores for own in found)]),
         rest_score=grouping.rest_score,
         bins=bins,
-        persons=layout.sum_by_item(persons, axis=1) / len(plan.draws),
-        expected=expected / len(plan.draws),
-        reliability=1 - uncertainty / (len(plan.draws) * plan.n_persons * share @ centred**2),
+        persons=np.mean([own.persons for own in found], axis=0, dtype=float),
+        expected=np.mean([own.expected for own in found], axis=0, dtype=float),
+        reliability=float(1 - uncertainty / (share @ centred**2)),
+    )
+
+
+def _at_draw(
+    one: Table,
+    rng: np.random.Generator,
+    plan: Plan,
+    grouping: Grouping,
+    bins: Floats,
+    centred: Floats,
+) -> _AtDraw:
+    panels = plan.panels
+    curves = [Curves(one.layout, log_prob) for log_prob in finite(one.log_prob[0])]
+    log_priors = [one.log_prior(panel.design, panel.group)[0] for panel in panels]
+
+    # The observed residuals are taken at the same draws as the replicated ones. At the posterior
+    # mean they would be smaller, having been fitted.
+    observed = ResidualSums(one, curves, len(plan.pairs))
+    like_these, like_population, uncertainty = [], [], 0.0
+    for panel, log_prior in zip(panels, log_priors, strict=True):
+        own = curves[one.version(panel.group)]
+        posterior = observed.add(panel, panel.observed, log_prior)
+        uncertainty += np.sum(centred**2 @ posterior - (centred @ posterior) ** 2)
+        like_these.append(_draw_scores(panel, own, posterior, rng))
+        like_population.append(_draw_scores(panel, own, np.exp(log_prior), rng))
+
+    residuals, counts = [], []
+    for copy in zip(*like_these, strict=True):
+        sums = ResidualSums(one, curves, len(plan.pairs))
+        for panel, responses, log_prior in zip(panels, copy, log_priors, strict=True):
+            sums.add(panel, responses, log_prior)
+        residuals.append(sums.statistics(bins))
+        counts.append(grouping.count(copy))
+    return _AtDraw(
+        observed.statistics(bins),
+        residuals,
+        counts,
+        [_score_counts(panels, fresh) for fresh in zip(*like_population, strict=True)],
+        one.layout.sum_by_item(observed.counts, axis=1),
+        np.stack([version.mean for version in curves]),
+        uncertainty,
     )
 
 

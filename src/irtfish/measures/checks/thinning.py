@@ -21,7 +21,7 @@ def thinned_points(table: Table, sample: Sample) -> Table:
     narrow_to_wide = np.argsort(table.trait_sd.max(axis=1))
     few = table.take(narrow_to_wide[[0, -1]])
     few = replace(few, log_prob=finite(few.log_prob))
-    weights = np.hstack([at_draw for _, block, _ in few.posteriors(probes) for at_draw in block])
+    weights = np.hstack([at_draw for own in few.posteriors(probes) for at_draw in own.weights])
     peak = weights.max(axis=1)
     for group in np.unique(probes.group):
         peak = np.maximum(peak, np.exp(few.log_prior(probes.design, group).max(axis=(0, 2))))

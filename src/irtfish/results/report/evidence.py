@@ -150,11 +150,11 @@ def _slowest(fit: Fit, ess: pd.Series) -> Chart:
     return _trace("trace-slowest", f"{title}, the slowest to mix", draws.to_numpy())
 
 
-def _repeats(log_lik: np.ndarray) -> Chart:
+def _repeats(log_lik: np.ndarray, proposals: int) -> Chart:
     """Resampling keeps the copies of a draw together, and a heavy weight makes many copies."""
     starts = np.flatnonzero(np.diff(log_lik, prepend=np.nan) != 0)
     counts = np.bincount(np.diff(starts, append=len(log_lik)))
-    counts[0] = len(log_lik) - len(starts)
+    counts[0] = proposals - len(starts)
     chart = Chart("importance-weights", "Evenness of the importance weights", WIDTH, 150)
     x, y = Axis.linear(-0.5, len(counts) - 0.5, 8, whole=True), Axis.holding(counts, 0, most=5)
     panel = framed(chart, x, y, "Times that a proposal was kept", "Proposals")
@@ -168,8 +168,8 @@ def convergence(fit: Fit) -> list[Chart]:
     ess = rows[["ess_bulk", "ess_tail"]].min(axis=1)
     charts = [_against_limit("effective-sample-size", "Effective sample size", ess, LEAST_ESS, 0)]
     log_lik = fit.posterior["sample_stats"]["log_lik"].to_numpy()
-    if fit.method != "nuts":
-        return [*charts, _repeats(log_lik.ravel())]
+    if proposals := fit.diagnostics.proposals:
+        return [*charts, _repeats(log_lik.ravel(), proposals)]
     charts.append(_against_limit("r-hat", "R-hat", rows["r_hat"], MOST_R_HAT, 1))
     charts.append(_trace("trace-log-likelihood", "the log-likelihood", log_lik))
     own = fit.parameters[["ess_bulk", "ess_tail"]].min(axis=1)
