@@ -3,6 +3,7 @@
 functions {
   #include include/functions.stan
   #include include/ordinal.stan
+  #include include/contrasts.stan
 
   vector item_log_prob(vector distance, int link) {
     // The log odds of each category against the one below add up to its log weight.
@@ -12,25 +13,6 @@ functions {
       log_weight[r + 1] = log_weight[r] + log_odds(distance[r], link);
     }
     return normalised(log_weight);
-  }
-
-  /**
-   * The sampler moves sums of thresholds: those between each category and the item's commonest.
-   * Unlike neighbouring thresholds, they are nearly independent, even around an empty category.
-   */
-  vector from_sums(vector sums, array[] int n_categories, array[] int commonest) {
-    vector[size(sums)] threshold;
-    int before = 0;
-    for (i in 1:size(n_categories)) {
-      real below = commonest[i] == 1 ? 0 : sums[before + 1];
-      for (r in 2:n_categories[i]) {
-        real own = r == commonest[i] ? 0 : sums[before + r - (r > commonest[i])];
-        threshold[before + r - 1] = own - below;
-        below = own;
-      }
-      before += n_categories[i] - 1;
-    }
-    return threshold;
   }
 }
 data {
@@ -42,10 +24,11 @@ transformed data {
 parameters {
   #include include/population.stan
   vector<lower=0>[n_slopes] slope;
-  vector<multiplier=location_units(slope, step_item)>[n_steps] raw_sum;
+  vector<multiplier=location_units(slope, step_item)>[n_steps] raw_contrast;
 }
 transformed parameters {
-  vector[n_steps] threshold = from_sums(raw_sum, n_categories, commonest_category);
+  vector[n_steps] threshold
+    = thresholds_from(raw_contrast, n_categories, commonest_category, category_count);
 }
 model {
   slope ~ lognormal(0, 1);

@@ -31,9 +31,9 @@ def _thresholds_by_item(values: Values, n_categories: Sequence[int]) -> list[Seq
 
 
 def _running_sums(values: Values, n_categories: Sequence[int]) -> Values:
-    """Thresholds as pcm.stan samples them, taking each item's lowest category as its commonest."""
+    """Thresholds as pcm.stan samples them where no responses are counted."""
     items = _thresholds_by_item(values, n_categories)
-    return {**values, "raw_sum": [total for own in items for total in accumulate(own)]}
+    return {**values, "raw_contrast": [total for own in items for total in accumulate(own)]}
 
 
 def _first_and_gaps(values: Values, n_categories: Sequence[int]) -> Values:

@@ -3,6 +3,7 @@ int<lower=0> n_items;
 array[n_items] int<lower=2> n_categories;
 array[n_items] int<lower=1> middle_step;   // the step nearest to each item's median response
 array[n_items] int<lower=1> commonest_category;
+array[sum(n_categories)] int<lower=0> category_count;
 
 // Options.
 int<lower=1, upper=2> link;                // logit, probit

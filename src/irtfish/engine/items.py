@@ -74,12 +74,13 @@ class ItemModel:
 
     @cached_property
     def _landmarks(self) -> dict[str, Ints]:
-        """(free items,) Where the data fix an item best, counted from 1. Without data, at 1."""
+        """Where the data fix each free item best, counted from 1. Without data, at 1."""
         by_item = np.split(self.totals, self.layout.first_row[1:])
         middle = [np.abs(2 * np.cumsum(n)[:-1] - n.sum()).argmin() for n in by_item]
         return {
             "middle_step": np.array(middle)[self.free] + 1,
             "commonest_category": np.array([n.argmax() for n in by_item])[self.free] + 1,
+            "category_count": self.totals[np.isin(self.layout.item, self.free)],
         }
 
     def _anchor_log_prob(self, nodes: Floats) -> Floats:

@@ -18,6 +18,9 @@ _FIRST_DRAWS, _MOST_DRAWS = 3000, 40_000  # over all chains
 _MOST_FOR_DENSE = 400
 # A healthy posterior needs depth 3 to 5. The limit bounds the time that a sick one can take.
 _MOST_TREE_DEPTH = 8
+# Among thousands of parameters, NUTS turns round only where most have just changed sign, which does
+# little for their tails and spreads. Half that way gives more for half the work, unless some crawl.
+_HALF_WAY_DEPTH, _CRAWLING_ESS = 4, 0.1
 # Each level of care: the acceptance rate aimed at, and the length of the warm-up.
 _CARE = ((0.8, 60), (0.95, 150), (0.99, 600))
 
@@ -44,15 +47,17 @@ def _settings(
             settings["iter_warmup"] = max(warm_up, 5 * n_parameters * dense)
         if not care:  # Starts that are spread around the mode give R-hat something to see.
             settings["inits"] = approximation.draws.as_start(chain % len(approximation.draws))
+            if not approximation.is_laplace:
+                settings["max_treedepth"] = _HALF_WAY_DEPTH
     return settings
 
 
-def _continuing(chain: Chain) -> dict[str, Any]:
+def _continuing(chain: Chain, depth: int) -> dict[str, Any]:
     return {
         "inits": chain.draws.as_start(-1),
         "step_size": chain.step_size,
         "inv_metric": chain.inv_metric,
-        "max_treedepth": _MOST_TREE_DEPTH,
+        "max_treedepth": depth,
         "adapt_engaged": False,
         "iter_warmup": 0,
     }
@@ -106,7 +111,9 @@ def sample(
             if done >= most or result.divergences or (poor and not last_chance):
                 break
             more = int(np.clip(needed - done, done // 3, most - done)) or 1
-            settings = [_continuing(chain) for chain in new]
+            crawling = result.precision.ess_bulk.min() < _CRAWLING_ESS * len(result.draws)
+            depth = _MOST_TREE_DEPTH if crawling else settings[0]["max_treedepth"]
+            settings = [_continuing(chain, depth) for chain in new]
         if not last_chance:
             progress.notice("The sampler struggled. Starting again with smaller steps.")
     return result
