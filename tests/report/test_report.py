@@ -220,11 +220,13 @@ def test_the_command_builds_the_same_bytes_silently_with_no_home(tmp_path):
     folder = saved(with_dif(), tmp_path / "fit")
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\nsvg.fonttype: path\nnonsense: 1\n")
     env = {"HOME": str(tmp_path / "absent"), "IRTFISH_CACHE": str(tmp_path / "cache")}
-    done = cli("report", folder, "--figures=svg", cwd=tmp_path, env=env | {"MPLBACKEND": "absent"})
+    env |= {"MPLBACKEND": "absent"}
+    done = cli("report", folder, "--figures=png", "--format=png", cwd=tmp_path, env=env)
     assert (done.returncode, done.stderr) == (0, "")
     assert (folder / "report.html").read_bytes() == html("dif").encode()
     assert not (tmp_path / "absent").exists()
     assert list((tmp_path / "cache" / "matplotlib").glob("fontlist*.json"))
+    irtfish.report(with_dif(), figures=tmp_path / "svg")
     drawn = {path.name: ElementTree.parse(path) for path in (tmp_path / "svg").iterdir()}
     assert {"item-004-up.svg", "dif-1.svg", "dependence.svg"} <= set(drawn)
     assert set(NAMES) <= set(drawn["wright-map.svg"].getroot().itertext())

@@ -43,7 +43,7 @@ def fit(
         out = f"results/{stem}-{job.choices[0].label if len(job.choices) == 1 else 'comparison'}"
         return out
 
-    with preloading(options["cores"], options["report"]):
+    with preloading(options["cores"]):
         result = irtfish.fit(data, model, out or default_folder, **given(options))
     if isinstance(result, irtfish.Fit):
         show_fit(result, str(out))

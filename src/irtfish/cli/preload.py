@@ -12,16 +12,8 @@ from importlib import import_module
 from irtfish.host import granted_cores
 
 
-def _load_matplotlib() -> None:
-    from irtfish.results.report.library import drawing
-
-    with drawing():
-        import_module("matplotlib.figure")
-        import_module("matplotlib.backends.backend_svg")
-
-
 @contextmanager
-def preloading(cores: int | None, report: bool) -> Iterator[None]:
+def preloading(cores: int | None) -> Iterator[None]:
     """A failed import is left for the code that needs the library to meet again."""
     # Two threads must not work through one package at once, so the fit's own imports come first.
     import_module("irtfish.api.fit")
@@ -30,8 +22,6 @@ def preloading(cores: int | None, report: bool) -> Iterator[None]:
         sys.setswitchinterval(0.0002)  # Or the fit would wait 5 ms for each of its turns.
         pool.submit(import_module, "h5netcdf")
         pool.submit(import_module, "arviz_stats.base")
-        if report:
-            pool.submit(_load_matplotlib)
     try:
         yield
     finally:

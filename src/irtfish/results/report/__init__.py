@@ -1,1 +1,1 @@
-"""report.html: charts as plain marks, their drawing by Matplotlib, and the pages around them."""
+"""report.html: charts as plain marks, their drawing as SVG or PNG, and the pages around them."""

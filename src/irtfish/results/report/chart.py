@@ -5,20 +5,25 @@ own Axes would take longer to lay out than a small model takes to fit.
 """
 
 import math
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from irtfish.arrays import Floats
+from irtfish.responses.wording import shortened
+from irtfish.text import printable
 
 INK, MUTED, FAINT, RULE = "#1d2733", "#5d6977", "#aeb8c2", "#e6eaee"
 BLUE, ORANGE = "#1f6a9c", "#c8501e"
 SERIES = (BLUE, "#d9822b", "#2a9d78", "#a8559f", "#6b7280", "#b5a117", "#56b4e9", "#8c3b2e")
 WIDTH, SMALL_WIDTH = 340, 170  # The wider one still fits a phone.
 TEXT_SIZE = 8.0
+# What XML forbids besides control characters, and the line feed.
+_UNWRITABLE = re.compile("[\n\ud800-\udfff\ufffe\uffff]")
 Align = Literal["left", "center", "right"]
 
 
@@ -46,6 +51,10 @@ class Label:
     colour: str = MUTED
     size: float = TEXT_SIZE
 
+    @property
+    def line(self) -> str:
+        return _UNWRITABLE.sub(" ", printable(self.text))
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -65,6 +74,19 @@ class Chart:
     key: Sequence[tuple[str, str]] = ()  # names and their colours
     flagged: bool = False
     marks: list[Mark] = field(default_factory=list)
+
+
+def with_heading(chart: Chart) -> Chart:
+    """A figure on its own carries the title and the key that a page puts beside it."""
+    marks, y, most = list(chart.marks), chart.height + 2, int(chart.width / 5.6)
+    for name, colour in reversed(chart.key):
+        marks.append(Stroke(np.array([[7, y + 3], [15, y + 3]]), colour, 2.5, 1))
+        marks.append(Label(21, y, shortened(name, most)))
+        y += 11
+    if not any(isinstance(own, Label) and own.text == chart.title for own in chart.marks):
+        marks.append(Label(6, y + 2, shortened(chart.title, most), colour=INK, size=9))
+        y += 16
+    return replace(chart, marks=marks, height=y)
 
 
 def plain(value: float) -> str:

@@ -3,10 +3,9 @@
 import logging
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,11 +17,8 @@ _SETTINGS: dict[Any, Any] = {
     "font.sans-serif": ["Verdana", "Arial"],
     "path.simplify": False,
     "path.snap": False,
-    "svg.fonttype": "none",  # Text stays text, in any script that the reader's fonts cover.
-    "svg.hashsalt": "irtfish",
     "text.parse_math": False,
 }
-_TURN = threading.RLock()  # Matplotlib's settings belong to the whole process.
 
 
 def _home_is_writable() -> bool:
@@ -55,14 +51,17 @@ def _load() -> None:
 def drawing() -> Iterator[None]:
     """Within it, Matplotlib says nothing and ignores the user's styles."""
     logger = logging.getLogger("matplotlib")
-    with _TURN, warnings.catch_warnings(), ExitStack() as afterwards:
-        afterwards.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL)
-        warnings.simplefilter("ignore")
-        _load()
-        import matplotlib
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            _load()
+            import matplotlib
 
-        defaults: dict[Any, Any] = dict(dict.items(matplotlib.rcParamsDefault))
-        del defaults["backend"]
-        with matplotlib.rc_context(defaults | _SETTINGS):
-            yield
+            defaults: dict[Any, Any] = dict(dict.items(matplotlib.rcParamsDefault))
+            del defaults["backend"]
+            with matplotlib.rc_context(defaults | _SETTINGS):
+                yield
+    finally:
+        logger.setLevel(level)

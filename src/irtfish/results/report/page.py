@@ -1,5 +1,6 @@
 """Gather a result's charts and tables, and fill a template with them."""
 
+import warnings
 from functools import cache
 from typing import Any
 
@@ -14,10 +15,11 @@ from irtfish.responses.wording import counted, listed
 from irtfish.results.comparison import ERRORS, LEAST_LEAD, Comparison
 from irtfish.results.fit import Fit
 from irtfish.results.report import evidence, overlay, scale, tables
-from irtfish.results.report.chart import Chart
-from irtfish.results.report.draw import figure_file, inline_svg
+from irtfish.results.report.chart import Chart, with_heading
 from irtfish.results.report.library import drawing
 from irtfish.results.report.methods import methods_of
+from irtfish.results.report.png import png
+from irtfish.results.report.svg import svg
 from irtfish.text import printable
 
 _MOST_CURVES = 500  # on a page
@@ -88,7 +90,7 @@ def _templates() -> Environment:
         "number": tables.number,
         "counted": counted,
         "listed": listed,
-        "svg": lambda chart: Markup(inline_svg(chart)),
+        "svg": lambda chart: Markup(svg(chart)),
     }
     environment.globals |= {
         "tables": tables,
@@ -107,7 +109,7 @@ def page(result: Fit | Comparison, linked: bool = True) -> bytes:
     template = _templates().get_template(
         "fit.html" if isinstance(result, Fit) else "comparison.html"
     )
-    with drawing():
+    with warnings.catch_warnings(action="ignore"):  # What is undefined is simply not drawn.
         charts, facts = _contents(result, _MOST_CURVES)
         html = template.render(charts=charts, linked=linked, **facts)
     return printable(html).encode(errors="backslashreplace")
@@ -115,6 +117,9 @@ def page(result: Fit | Comparison, linked: bool = True) -> bytes:
 
 def figures(result: Fit | Comparison, format: str) -> dict[str, bytes]:
     """Each figure's file name and contents, with a curve for every item."""
-    with drawing():
-        charts = [chart for own in _contents(result, None)[0].values() for chart in own]
-        return {f"{chart.name}.{format}": figure_file(chart, format) for chart in charts}
+    with drawing() if format == "png" else warnings.catch_warnings(action="ignore"):
+        charts = [with_heading(one) for own in _contents(result, None)[0].values() for one in own]
+        return {
+            f"{chart.name}.{format}": png(chart) if format == "png" else svg(chart, True).encode()
+            for chart in charts
+        }
