@@ -5,15 +5,18 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path
 
 import cmdstanpy
 import numpy as np
 import pandas as pd
+import psutil
 
-from irtfish import models
+from irtfish import fit, models
 from irtfish.engine.build import executables
 from irtfish.engine.toolchain import install_packages
 from irtfish.measures.convergence import of_chains
@@ -28,15 +31,41 @@ ONE_THREAD = {
 }
 
 
-def measured(*command):
-    """Wall seconds, CPU seconds with all children, and the largest process's peak memory."""
-    began = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+def _memory(process):
+    with suppress(psutil.Error):
+        return sum(own.memory_info().rss for own in [process, *process.children(recursive=True)])
+    return 0
+
+
+def _once(command):
+    began, peaks, ended = time.perf_counter(), [], threading.Event()
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+
+    def watch():
+        while not ended.wait(0.25):
+            peaks.append(_memory(process))
+
+    threading.Thread(target=watch).start()
     _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - began
+    ended.set()
     if os.waitstatus_to_exitcode(status) not in (0, 4):
         raise RuntimeError(f"{command} failed")
-    cpu = usage.ru_utime + usage.ru_stime
-    return {"wall": time.perf_counter() - began, "cpu": cpu, "gb": usage.ru_maxrss / 2**20}
+    gb = max([1024 * usage.ru_maxrss, *peaks]) / 2**30
+    return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "gb": gb}
+
+
+def _median(measure):
+    """The middle one of three runs, or a single long one."""
+    runs = [measure()]
+    if runs[0]["wall"] < 15:
+        runs += [measure(), measure()]
+    return sorted(runs, key=lambda run: run["wall"])[len(runs) // 2]
+
+
+def measured(*command):
+    """Wall seconds, and the CPU seconds and peak memory of the process with its children."""
+    return _median(lambda: _once(command))
 
 
 def irtfish(data, model, *options):
@@ -62,10 +91,23 @@ def irtfish_score(data, model, fitted):
     return measured(sys.executable, "-m", "irtfish", "score", folder, data, *options)
 
 
+def _timed(work):
+    def once():
+        began = time.perf_counter()
+        work()
+        return {"wall": time.perf_counter() - began}
+
+    return _median(once)
+
+
+def irtfish_loaded(data, model, *options):
+    """As the R packages are timed: from loaded libraries and data to the results in memory."""
+    frame, slopes = pd.read_csv(data), "--slopes" in options
+    return _timed(lambda: fit(frame, model, slopes=slopes, quiet=True))
+
+
 def read_csv(data):
-    cpu, wall = time.process_time(), time.perf_counter()
-    pd.read_csv(data)
-    return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+    return _timed(lambda: pd.read_csv(data))
 
 
 def imports():
@@ -104,7 +146,7 @@ def edstan(data, model, warm_up=150, draws=400):
     person, item = np.indices(y.shape) + 1
     sizes = {"J": len(y), "I": y.shape[1], "N": y.size, "K": 1, "W": np.ones((len(y), 1))}
     began = sum(os.times()[2:4])
-    fit = cmdstanpy.CmdStanModel(exe_file=program).sample(
+    chain = cmdstanpy.CmdStanModel(exe_file=program).sample(
         sizes | {"ii": item.ravel(), "jj": person.ravel(), "y": y.ravel()},
         chains=1,
         iter_warmup=warm_up,
@@ -117,19 +159,31 @@ def edstan(data, model, warm_up=150, draws=400):
     )
     cpu = sum(os.times()[2:4]) - began
     # irtfish's item parameters include what edstan keeps apart as the persons' mean.
-    items = fit.stan_variable("beta") - fit.stan_variable("lambda")
-    columns = np.column_stack([items, fit.stan_variable("sigma")])
-    steps = fit.draws(inc_warmup=True)[:, 0, fit.column_names.index("n_leapfrog__")]
+    items = chain.stan_variable("beta") - chain.stan_variable("lambda")
+    columns = np.column_stack([items, chain.stan_variable("sigma")])
+    steps = chain.draws(inc_warmup=True)[:, 0, chain.column_names.index("n_leapfrog__")]
     return _joint_rate(columns, cpu * steps[warm_up:].sum() / steps.sum())
 
 
 def _rscript():
-    """R with mirt and TAM, from conda-forge."""
+    """R with mirt, TAM and lme4, from conda-forge."""
     prefix = WORK / "r"
     if not (prefix / "finished").exists():
-        install_packages(["r-mirt", "r-tam"], prefix)
+        install_packages(["r-mirt", "r-tam", "r-lme4"], prefix)
         (prefix / "finished").touch()
     return prefix / "bin" / "Rscript"
+
+
+def ratings():
+    """Students' ratings of lecturers at ETH Zurich: InstEval, from R's lme4 (GPL)."""
+    path = WORK / "ratings_long.csv"
+    if not path.exists():
+        script = (
+            'data(InstEval, package = "lme4"); write.csv(row.names = FALSE, quote = FALSE, '
+            "with(InstEval, data.frame(id = s, item = d, resp = y)))"
+        )
+        path.write_bytes(subprocess.check_output([_rscript(), "-e", script]))
+    return path
 
 
 def r_package(data, package, model):

@@ -7,6 +7,7 @@ Each measurement is kept under build/benchmarks, so a run that was stopped goes 
 """
 
 import argparse
+import compileall
 import json
 import sys
 from pathlib import Path
@@ -57,7 +58,7 @@ def row(case, own, peer, ratio, target, met):
 def rate_row(case, own, label, peer, times):
     ratio = rate(own) / rate(peer)
     met = "yes" if ratio >= times and own["trusted"] else "**no**"
-    figures = f"{rate(own):.0f} ESS/s", f"{label} {rate(peer):.2g}", f"{ratio:.0f}×"
+    figures = f"{rate(own):.0f} ESS/s", f"{label} {rate(peer):.2g}", f"{ratio:,.0f}×"
     row(case, *figures, f"≥ {times}×", met)
 
 
@@ -101,6 +102,10 @@ def point():
         for package, most in [("mirt", 0.5), ("TAM", 1)]:
             # R runs on one core, so its CPU time is the least that its wall time can be.
             time_row(case, own, package, run("r_package", path, package, model)["cpu"], most)
+        loaded = run("irtfish_loaded", path, model, *options)["wall"]
+        tam = run("r_package", path, "TAM", model)["cpu"]
+        figures = f"{loaded:.1f} s", f"TAM {tam:.1f} s", f"{loaded / tam:.2f}×"
+        row(f"{case}, `irtfish.fit` on loaded data", *figures, "", "")
 
 
 def scale():
@@ -142,13 +147,21 @@ def shapes():
     )
 
 
+def sparse():
+    own = run("irtfish", contenders.ratings(), "pcm", "--long=id,item,resp")
+    met = own["trusted"] and own["wall"] < 900 and own["gb"] < 4
+    case = "Lecture ratings, `pcm`, 2,972 × 1,128, 98% missing"
+    row(case, ours(own), "", "", "< 900 s, < 4 GB", "yes" if met else "**no**")
+
+
 def main():
-    sections = {own.__name__: own for own in (sampling, bayesian, point, scale, shapes)}
+    sections = {own.__name__: own for own in (sampling, bayesian, point, scale, shapes, sparse)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
     parser.add_argument("--again", metavar="WORD")
     arguments = parser.parse_args()
     (WORK / "measured").mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(ROOT / "src", quiet=1)  # as installing does
     if arguments.again:
         for saved in (WORK / "measured").glob(f"*{arguments.again}*"):
             saved.unlink()

@@ -32,12 +32,16 @@ def using_cores(wanted: int | None = None) -> Iterator[int]:
         _cores.reset(before)
 
 
-def spread(work: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
-    """The results in order. A signal waits for the running parts, so keep them short."""
+def spread(work: Callable[[Part], Result], parts: Iterable[Part], most: int = 8) -> list[Result]:
+    """The results in order. A signal waits for the running parts, so keep them short.
+
+    Beyond `most` threads, they would only queue for Python's lock between their array operations.
+    """
     parts = list(parts)
-    if min(_cores.get(), len(parts)) < 2:
+    threads = min(_cores.get(), len(parts), most)
+    if threads < 2:
         return list(map(work, parts))
-    pool = ThreadPoolExecutor(_cores.get())
+    pool = ThreadPoolExecutor(threads)
     try:
         return list(pool.map(work, parts))
     finally:

@@ -55,8 +55,8 @@ def _laplace(peak: Peak, n_draws: int) -> Approximation | None:
 
 def log_ratios(target: Target, proposals: Draws) -> tuple[Floats, Floats]:
     """(draws,) The log-likelihood, and the log of the posterior over the approximation."""
-    log_lik = target.log_lik(proposals)
-    log_prior = target.items.log_prior(proposals).scalar("lp__")
+    files = target.data, target.items.prior_data
+    log_lik, log_prior = target.program.log_lik_and_prior(*files, proposals)
     return log_lik, log_lik + log_prior - proposals.scalar("log_q__")
 
 
@@ -69,7 +69,7 @@ def laplace(peak: Peak, n_draws: int) -> Approximation | None:
     # The subsample adds about 2 · parameters / persons to the variance of the log weights. The root
     # balances the Hessian's cost against that of the further draws which this calls for.
     n_parameters = len(peak.mode.values.reported().names)
-    n_persons = max(round(25 * np.sqrt(peak.target.n_persons)), 25 * n_parameters)
+    n_persons = max(round(30 * np.sqrt(peak.target.n_persons)), 25 * n_parameters)
     blocks = peak.target.blocks
     if not blocks.sufficient and len(blocks.sample) > _LEAST_SAVING * n_persons:
         smaller = replace(peak, target=peak.target.condensed(n_persons))

@@ -15,6 +15,7 @@ from irtfish.options import Running
 # The first batch is larger where that takes no more than this much of Target.cost().
 _FIRST_DRAWS, _SPARE_COST = (1300, 2400), 800_000
 _MOST_DRAWS = 24_000
+_MARGIN = 1.06  # The next estimate of the ESS is noisy too.
 # Rounding the weights to fewer repeats than this would waste a good part of the ESS.
 _FEWEST_RESAMPLED = 4000
 _HOPELESS_PARETO_K = 0.7
@@ -52,9 +53,9 @@ def sample(peak: Peak, approximation: Approximation, running: Running) -> Sample
             log_lik, log_ratio = np.r_[log_lik, own], np.r_[log_ratio, ratio]
             n = wanted if running.draws else max(wanted, _FEWEST_RESAMPLED)
             result = _resampled(peak, proposals.take(slice(wanted)), log_lik, log_ratio, n)
-        needed = 1.1 * wanted * LEAST_ESS / max(result.precision.min_ess, 1)
+        needed = _MARGIN * wanted * LEAST_ESS / max(result.precision.min_ess, 1)
         hopeless = not (result.pareto_k or 0) < _HOPELESS_PARETO_K or needed > _MOST_DRAWS
         if running.draws or not result.problems() or hopeless or wanted >= _MOST_DRAWS:
             return result
         # Where the ESS suffices and only k is too high, more draws settle what k really is.
-        wanted = min(int(needed if needed > 1.1 * wanted else 2 * wanted), _MOST_DRAWS)
+        wanted = min(int(needed if needed > _MARGIN * wanted else 2 * wanted), _MOST_DRAWS)

@@ -120,10 +120,13 @@ class ItemModel:
             **no_responses(self.n_groups, self.n_covariates),
         }
 
+    @cached_property
+    def prior_data(self) -> Path:
+        return self.program.data_file(self.stan_data(np.array([0.0, 1.0])))
+
     def log_prior(self, draws: Draws) -> Draws:
         """lp__ without the likelihood, then its gradient."""
-        data = self.program.data_file(self.stan_data(np.array([0.0, 1.0])))
-        return self.program.log_density(data, draws)
+        return self.program.log_density(self.prior_data, draws)
 
     def _table_data(self, points: Floats) -> tuple[Path, Floats]:
         data = self.stan_data(points)

@@ -191,16 +191,16 @@ class Program:
     def _shares(self, n: int) -> list[Ints]:
         return np.array_split(np.arange(n), min(self.workers.cores, n))
 
-    def _in_parts(self, draws: Draws, work: Callable[[Path], Draws]) -> Draws:
-        """Apply `work` to a file of parameter values for each core. Each draw stands alone."""
+    def _in_parts(self, draws: Draws, *works: Callable[[Path], Draws]) -> list[Draws]:
+        """Apply each work to a file of parameter values for each core. Each draw stands alone."""
 
-        def job(part: Draws, folder: Path) -> Draws:
+        def job(part: Draws, folder: Path) -> list[Draws]:
             part.write(folder / "values.csv")
-            result = work(folder / "values.csv")
+            results = [work(folder / "values.csv") for work in works]
             shutil.rmtree(folder)
-            if len(result) != len(part):
+            if any(len(result) != len(part) for result in results):
                 raise RuntimeError("it wrote too few rows")
-            return result
+            return results
 
         own = draws.parameters()
         jobs = [
@@ -208,29 +208,33 @@ class Program:
             for part in self._shares(len(own))
         ]
         with self._running():
-            return Draws.joined(self.workers.run(jobs))
+            return [Draws.joined(parts) for parts in zip(*self.workers.run(jobs), strict=True)]
+
+    def _generated(self, data: Path, values: Path, precise: bool = True) -> Draws:
+        output = values.with_name("generated.csv")
+        method = ["generate_quantities", f"fitted_params={values}", "output"]
+        self._command(*method, data=data, output=output, digits=_DIGITS if precise else 7)
+        return Draws.read(output, np.float64 if precise else np.float32)
+
+    def _density(self, data: Path, values: Path, scale: str = "constrained") -> Draws:
+        output = values.with_name("density.csv")
+        method = ["log_prob", f"{scale}_params={values}", "output"]
+        self._command(*method, data=data, output=output, digits=12)
+        return Draws.read(output)
 
     def generate(self, data: Path, draws: Draws, precise: bool = True) -> Draws:
         """The generated quantities at each draw, which need no gradient."""
-
-        def work(values: Path) -> Draws:
-            output = values.with_name("generated.csv")
-            method = ["generate_quantities", f"fitted_params={values}", "output"]
-            self._command(*method, data=data, output=output, digits=_DIGITS if precise else 7)
-            return Draws.read(output, np.float64 if precise else np.float32)
-
-        return self._in_parts(draws, work)
+        return self._in_parts(draws, partial(self._generated, data, precise=precise))[0]
 
     def log_density(self, data: Path, draws: Draws) -> Draws:
         """lp__ on the unconstrained scale at each draw, then its gradient."""
+        return self._in_parts(draws, partial(self._density, data))[0]
 
-        def work(values: Path) -> Draws:
-            output = values.with_name("density.csv")
-            method = ["log_prob", f"constrained_params={values}", "output"]
-            self._command(*method, data=data, output=output, digits=12)
-            return Draws.read(output)
-
-        return self._in_parts(draws, work)
+    def log_lik_and_prior(self, data: Path, prior: Path, draws: Draws) -> tuple[Floats, Floats]:
+        """(draws,) `prior` is the data without the responses."""
+        works = partial(self._generated, data), partial(self._density, prior)
+        generated, density = self._in_parts(draws, *works)
+        return generated.scalar("log_lik"), density.scalar("lp__")
 
     def unconstrained(self, data: Path, draws: Draws) -> Floats:
         """(parameters,) The first draw on the sampler's scale, which only its diagnostics show."""
@@ -254,16 +258,10 @@ class Program:
 
     def gradients(self, data: Path, points: Floats) -> Floats:
         """(points, parameters) Of the log density, at points on the sampler's scale."""
-
-        def job(part: Path) -> Floats:
-            output = part.with_name("density.csv")
-            method = ["log_prob", f"unconstrained_params={part}", "output"]
-            self._command(*method, data=data, output=output, digits=12)
-            return Draws.read(output).values[:, 1:]
-
         parts = [self.data_file({"params_r": points[own]}) for own in self._shares(len(points))]
+        jobs = [partial(self._density, data, part, "unconstrained") for part in parts]
         with self._running():
-            return np.concatenate(self.workers.run([partial(job, part) for part in parts]))
+            return Draws.joined(self.workers.run(jobs)).values[:, 1:]
 
     def chains(self, data: Path, settings: Sequence[Mapping[str, Any]]) -> list[Chain]:
         """One NUTS chain for each set of arguments to cmdstanpy's `sample`."""

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irtfish.arrays import Floats
+from irtfish.threads import spread
 
 TEXT_COLUMNS = [
     "id",
@@ -73,7 +74,7 @@ def _cells(column: pd.Series) -> NDArray[Any]:
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
-    columns = [_cells(frame[name]) for name in frame]
+    columns = spread(_cells, [frame[name] for name in frame])
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.write(",".join(map(_escaped, frame.columns)) + "\n")
         for start in range(0, len(frame), _ROWS_AT_ONCE):

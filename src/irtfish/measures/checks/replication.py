@@ -24,6 +24,7 @@ from irtfish.measures.table import Table
 from irtfish.threads import spread
 
 _Record = TypeVar("_Record", Counts, Residuals)
+_CELLS_FOR_A_THREAD = 12_000  # The smaller the arrays, the more of the time Python itself takes.
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def replicate(table: Table, plan: Plan, rng: np.random.Generator) -> Replication
     found = spread(
         lambda pair: _at_draw(*pair, plan, grouping, bins, centred),
         zip(draws, rng.spawn(len(draws)), strict=True),
+        most=1 + int(np.mean([panel.observed.size for panel in panels]) / _CELLS_FOR_A_THREAD),
     )
     observed = vars(_stacked([own.observed for own in found]))
     mean = Residuals(**{name: average(x).astype(np.float32) for name, x in observed.items()})
