@@ -74,6 +74,12 @@ class Model:
         text = self.path.read_text(encoding="utf-8", errors="replace")
         return re.sub(r"//[^\n]*|/\*.*?\*/", " ", text, flags=re.DOTALL)
 
+    @property
+    def derivations(self) -> list[str]:
+        """The calls that turn raw_ parameters into thresholds, without their spacing."""
+        calls = re.findall(r"\bthreshold\s*=\s*\w+\(\s*raw_[^;]*", self.code)
+        return ["".join(call.split()) for call in calls]
+
     def takes(self, option: str) -> bool:
         """Whether the program heeds `link`, `gamma`, `priors` or `slopes`."""
         word = {"gamma": "gamma_kind", "priors": "item_prior_sd", "slopes": "n_slopes"}
@@ -199,6 +205,9 @@ def find(name: str, modelling: Modelling = Modelling()) -> tuple[Model, Modellin
         if not path.is_file():
             raise InputError(f"There is no Stan file {name!r}.")
         own = Model(path.stem, "your own model", f"as in {path.name}", "", own_file=path)
+        for model in MODELS:  # A copy of a built-in file may still derive its thresholds alike.
+            if own.derivations and own.derivations == model.derivations:
+                own = replace(own, to_sampled=model.to_sampled)
         # Nothing is known of its curves, so it gets the most careful treatment.
         return replace(own, ordinal=True, curves_may_fall=True), modelling
     known = {

@@ -136,7 +136,7 @@ class Patterns:
 
 
 def run_of(chosen: csr_array, run: slice) -> csr_array:
-    """Neighbouring patterns. SciPy's own slicing would test each response."""
+    """Neighbouring patterns, with no step. SciPy's own slicing would test each response."""
     start, stop, _ = run.indices(chosen.shape[0])
     bounds = chosen.indptr[start : stop + 1]
     cells = slice(bounds[0], bounds[-1])

@@ -77,13 +77,13 @@ def assert_same_posterior(one, other):
 def test_a_hessian_from_a_subsample_gives_the_same_posterior(monkeypatch):
     frame = simulate("grm", 7000, 7, seed=4)[0]
     frame.iloc[:6, 0] = 5  # A category that a plain subsample would miss.
-    used, real = [], approximation._laplace
+    used, real = [], approximation.laplace
 
     def spied(peak, n_draws):
         used.append(len(peak.target.blocks.sample))
         return real(peak, n_draws)
 
-    monkeypatch.setattr(approximation, "_laplace", spied)
+    monkeypatch.setattr(approximation, "laplace", spied)
     monkeypatch.setattr(approximation, "_LEAST_SAVING", 1)
     part = quick(frame, "grm", keep="i*", method="importance")
     monkeypatch.setattr(approximation, "_LEAST_SAVING", np.inf)

@@ -1,5 +1,7 @@
 """A user's Stan file, as docs/own-models.md describes it."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from scipy.special import expit
 
 import irtfish
-from irtfish import InputError
+from irtfish import InputError, models
 
 from helpers import DATA, ROOT, item_model, quick, rows
 from simulation import probabilities, respond
@@ -55,6 +57,17 @@ def test_rating_scale_example_gets_every_feature(tmp_path):
     later = respond("pcm", rng.normal(0.5, 1, 800), np.r_[difficulty, 0][:, None] + steps, rng)
     linked = quick(later, anchor=tmp_path / "fit")
     assert rows(linked, "trait_mean")["mean"].item() == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("name", ["pcm", "grm"])
+def test_a_copy_of_a_built_in_model_takes_given_thresholds(name, tmp_path):
+    original = models.find(name)[0]
+    copy = models.find(shutil.copy(original.path, str(tmp_path / "mine.stan")))[0]
+    points, thresholds = np.linspace(-2, 2, 5), [-1, 0.2, 0.7]
+    with item_model(name, [4]) as items:
+        table = replace(items, model=copy).table_given({"threshold": thresholds}, points)
+    expected = probabilities(name, points, thresholds).T
+    np.testing.assert_allclose(np.exp(table.log_prob[0, 0]), expected, atol=1e-9)
 
 
 def test_rounded_steps_need_not_sum_to_exactly_zero():

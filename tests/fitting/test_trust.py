@@ -6,9 +6,11 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from irtfish import ToolchainError
+from irtfish.fitting import run
 from irtfish.measures import criteria
 
-from helpers import DATA, fitted, quick, rows
+from helpers import DATA, executable, fitted, quick, rows
 from simulation import item_values, probabilities, respond, simulate
 
 
@@ -34,6 +36,18 @@ def test_a_second_mode_with_real_mass_is_not_trusted():
     fit = quick(mirrored, "fishburn4", gamma="exp", method="importance")
     assert not fit.trusted
     assert "second mode, with about 50%" in fit.problems[0]
+
+
+def test_a_start_that_is_killed_is_not_passed_over(monkeypatch, tmp_path):
+    program = tmp_path / "program"
+    program.write_text(
+        f'#!/bin/sh\ncase "$*" in *init=3.0*) kill -9 $$;; esac\n'
+        f'exec "{executable("fishburn4")}" "$@"\n'
+    )
+    program.chmod(0o700)
+    monkeypatch.setattr(run, "executables", lambda *_: [program])
+    with pytest.raises(ToolchainError, match=r"^CmdStan's optimiser was ended from outside"):
+        quick(DATA / "lsat7.csv", "fishburn4")
 
 
 def test_falling_curves_are_named():

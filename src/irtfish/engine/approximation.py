@@ -22,6 +22,7 @@ _PROBES = (24, 24, 160)
 
 @dataclass(frozen=True)
 class Approximation:
+    peak: Peak  # whose Hessian it has
     draws: Draws
     covariance: Floats  # on the unconstrained scale: (parameters, parameters), or just the diagonal
 
@@ -42,7 +43,8 @@ class Rival:
     share: float  # of the two modes' mass
 
 
-def _laplace(peak: Peak, n_draws: int) -> Approximation | None:
+def laplace(peak: Peak, n_draws: int) -> Approximation | None:
+    """CmdStan's Laplace approximation. None where the posterior is not concave at the mode."""
     try:
         draws, hessian = peak.target.program.laplace(peak.target.silent_data, peak.mode, n_draws)
         root = np.linalg.inv(np.linalg.cholesky(-hessian))
@@ -50,7 +52,7 @@ def _laplace(peak: Peak, n_draws: int) -> Approximation | None:
         return None
     if not (np.isfinite(draws.parameters().values).all() and np.isfinite(root).all()):
         return None
-    return Approximation(draws, root.T @ root)
+    return Approximation(peak, draws, root.T @ root)
 
 
 def log_ratios(target: Target, proposals: Draws) -> tuple[Floats, Floats]:
@@ -60,11 +62,10 @@ def log_ratios(target: Target, proposals: Draws) -> tuple[Floats, Floats]:
     return log_lik, log_lik + log_prior - proposals.scalar("log_q__")
 
 
-def laplace(peak: Peak, n_draws: int) -> Approximation | None:
-    """CmdStan's Laplace approximation. None where the posterior is not concave at the mode.
+def quick_laplace(peak: Peak, n_draws: int) -> Approximation | None:
+    """With a large sample's Hessian taken from a subsample, unless that proves poor.
 
-    It need only be close, since the weights or NUTS use all the data. So the Hessian of a large
-    sample comes from a subsample, unless that proves poor.
+    It need only be close, since the weights or NUTS use all the data.
     """
     # The subsample adds about 2 · parameters / persons to the variance of the log weights. The root
     # balances the Hessian's cost against that of the further draws which this calls for.
@@ -73,12 +74,12 @@ def laplace(peak: Peak, n_draws: int) -> Approximation | None:
     blocks = peak.target.blocks
     if not blocks.sufficient and len(blocks.sample) > _LEAST_SAVING * n_persons:
         smaller = replace(peak, target=peak.target.condensed(n_persons))
-        if found := _laplace(smaller, _TRIAL_DRAWS + n_draws):
+        if found := laplace(smaller, _TRIAL_DRAWS + n_draws):
             trial, others = (found.draws.take(own) for own in np.s_[:_TRIAL_DRAWS, _TRIAL_DRAWS:])
             with suppress(StanFailure):
                 if log_ratios(peak.target, trial)[1].var() < _MOST_VARIANCE:
                     return replace(found, draws=others)
-    return _laplace(peak, n_draws)
+    return laplace(peak, n_draws)
 
 
 def _curvatures(peak: Peak) -> Floats:
@@ -110,7 +111,7 @@ def diagonal(peak: Peak) -> Approximation:
         "iter_sampling": 24,
     }
     chain = peak.target.program.chains(peak.target.silent_data, [settings])[0]
-    return Approximation(chain.draws.take(slice(None, 11, -3)), variances)
+    return Approximation(peak, chain.draws.take(slice(None, 11, -3)), variances)
 
 
 def rivals(found: list[Peak], best: Approximation | None) -> list[Rival]:

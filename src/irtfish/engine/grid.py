@@ -136,11 +136,13 @@ def _is_sparse(patterns: Patterns) -> bool:
 
 def _filling(
     items: ItemModel, values: Draws, points: Floats, mass: Floats, allowed: float
-) -> Filling:
+) -> Filling | None:
     """It must also serve when the nodes stretch or shrink with the trait's SD."""
     stretched = np.outer([1] if items.anchors else [0.9, 1.1], points)
     log_prob = items.table(values, stretched.ravel(), precise=True).log_prob[0]
     curves = np.maximum(log_prob, -700).transpose(1, 0, 2).reshape(-1, len(points))
+    if not np.isfinite(curves).all():
+        return None
     copies = len(curves) // len(items.totals)
     return fewest_nodes(curves, np.repeat(items.totals / copies, copies), mass, allowed)
 

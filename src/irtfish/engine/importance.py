@@ -7,6 +7,7 @@ from irtfish.engine.approximation import Approximation, laplace, log_ratios
 from irtfish.engine.dif import centred
 from irtfish.engine.draws import Draws
 from irtfish.engine.mode import Peak
+from irtfish.engine.program import StanFailure
 from irtfish.engine.sampled import LEAST_ESS, Sampled
 from irtfish.measures.convergence import of_resampled, smoothed
 from irtfish.measures.table import systematic
@@ -47,7 +48,9 @@ def sample(peak: Peak, approximation: Approximation, running: Running) -> Sample
     while True:
         doing = f"Weighing {wanted - len(log_lik):,} draws from the Laplace approximation"
         with target.program.workers.progress.stage("sampling", doing):
-            if wanted > len(proposals) and (more := laplace(peak, 2 * wanted)):
+            if wanted > len(proposals):
+                if not (more := laplace(approximation.peak, 2 * wanted)):
+                    raise StanFailure("CmdStan could not draw further proposals.")
                 proposals = Draws.joined([proposals, more.draws])
             own, ratio = log_ratios(target, proposals.take(slice(len(log_lik), wanted)))
             log_lik, log_ratio = np.r_[log_lik, own], np.r_[log_ratio, ratio]

@@ -47,8 +47,6 @@ def _settings(
             settings["iter_warmup"] = max(warm_up, 5 * n_parameters * dense)
         if not care:  # Starts that are spread around the mode give R-hat something to see.
             settings["inits"] = approximation.draws.as_start(chain % len(approximation.draws))
-            if not approximation.is_laplace:
-                settings["max_treedepth"] = _HALF_WAY_DEPTH
     return settings
 
 
@@ -93,6 +91,9 @@ def sample(
         settings = [
             _settings(peak, approximation, care, n, n_parameters) for n in range(running.chains)
         ]
+        # A fixed number of draws leaves no second batch in which to help those that crawl.
+        if approximation and not (approximation.is_laplace or care or running.draws):
+            settings = [own | {"max_treedepth": _HALF_WAY_DEPTH} for own in settings]
         chains: list[Draws] = []
         more = first
         while True:

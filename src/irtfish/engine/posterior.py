@@ -106,7 +106,9 @@ def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
         if running.method == "auto" and (peak.target.cost() < _SLOW_GRADIENT or not small):
             running = replace(running, method="nuts")
         n_draws = 400 if running.method == "nuts" else importance.proposals_wanted(running)
-        approximation = approximations.laplace(peak, n_draws) if small else None
+        # The masses of several modes need exact Hessians.
+        laplace = approximations.laplace if peaks[1:] else approximations.quick_laplace
+        approximation = laplace(peak, n_draws) if small else None
         rivals = approximations.rivals(peaks, approximation)
         if rivals and running.method == "auto":
             running = replace(running, method="nuts")

@@ -30,8 +30,6 @@ from irtfish.errors import ToolchainError
 # Importance weights and grid errors are small differences of large numbers.
 _DIGITS = 16
 _FEWEST_FREE_BYTES = 2**20
-# cmdstanpy does not pass on the optimiser's exit code, but one that was killed says none of this.
-_GAVE_UP = re.compile("Initialization|Optimization terminated|Unrecoverable|Exception|Rejecting")
 
 # A start is some parameters' values, or the radius of CmdStan's random ones.
 Start = Mapping[str, Any] | float
@@ -87,6 +85,8 @@ class Program:
         try:
             with cmdstanpy.disable_logging():
                 yield
+        except ToolchainError:
+            raise
         except (RuntimeError, ValueError, StopIteration) as error:
             if shutil.disk_usage(self.workers.folder).free < _FEWEST_FREE_BYTES:
                 folder = str(self.workers.folder.parent)
@@ -157,7 +157,7 @@ class Program:
                     **output,
                 )
             except RuntimeError as error:
-                if not _GAVE_UP.search(str(error)):  # This start might have led to the best mode.
+                if not _gave_up(str(error)):  # This start might have led to the best mode.
                     raise ToolchainError(
                         "CmdStan's optimiser was ended from outside. It may have run out of memory."
                     ) from error
@@ -283,6 +283,13 @@ class Program:
         with self._running():
             jobs = [partial(run, *pair) for pair in zip(settings, outputs, strict=True)]
             return self.workers.run(jobs, fraction)
+
+
+def _gave_up(console: str) -> bool:
+    """Whether the optimiser stopped by itself. cmdstanpy does not pass on its exit code."""
+    if "Initial log joint probability" in console:
+        return "Optimization terminated" in console
+    return bool(re.search("Initialization|Unrecoverable|Exception", console))
 
 
 def _rows_so_far(path: Path) -> float:
