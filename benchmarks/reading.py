@@ -20,6 +20,7 @@ import pandas as pd
 from irtfish.responses.coded import Coding
 from irtfish.responses.options import Reading
 from irtfish.responses.read import read_coded, read_responses
+from irtfish.threads import using_cores
 
 READERS = ("read_csv", "read_responses", "read_coded")
 
@@ -42,12 +43,13 @@ def measure(reader: str, path: Path) -> None:
     """Print CPU seconds, wall seconds and peak megabytes."""
     stored = path.with_suffix(".json")
     cpu, wall = time.process_time(), time.perf_counter()
-    if reader == "read_csv":
-        pd.read_csv(path)
-    elif reader == "read_responses":
-        stored.write_text(json.dumps(read_responses(path, Reading()).coding.to_json()))
-    else:
-        read_coded(path, Coding.from_json(json.loads(stored.read_text())))
+    with using_cores():
+        if reader == "read_csv":
+            pd.read_csv(path)
+        elif reader == "read_responses":
+            stored.write_text(json.dumps(read_responses(path, Reading()).coding.to_json()))
+        else:
+            read_coded(path, Coding.from_json(json.loads(stored.read_text())))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(time.process_time() - cpu, time.perf_counter() - wall, peak)
 

@@ -205,9 +205,9 @@ def find(name: str, modelling: Modelling = Modelling()) -> tuple[Model, Modellin
         if not path.is_file():
             raise InputError(f"There is no Stan file {name!r}.")
         own = Model(path.stem, "your own model", f"as in {path.name}", "", own_file=path)
-        for model in MODELS:  # A copy of a built-in file may still derive its thresholds alike.
-            if own.derivations and own.derivations == model.derivations:
-                own = replace(own, to_sampled=model.to_sampled)
+        for built_in in MODELS:  # A changed copy of one may still derive its thresholds alike.
+            if own.derivations and own.derivations == built_in.derivations:
+                own = replace(own, to_sampled=built_in.to_sampled)
         # Nothing is known of its curves, so it gets the most careful treatment.
         return replace(own, ordinal=True, curves_may_fall=True), modelling
     known = {

@@ -168,7 +168,7 @@ def test_ranks_are_tabulated_for_draws_from_the_prior(write_plan):
         model = "sirm"
         values = "prior"
         persons = 1000
-        items = 4
+        items = 12  # Enough to fix trait_sd, whose error would bend all the persons' ranks alike.
         missing_rate = 0.3
         """)
     irtfish.run_batch(plan, cores=1, quiet=True)

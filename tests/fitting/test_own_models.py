@@ -24,6 +24,7 @@ def standardised_errors(fit, parameter, truth):
     return np.abs((own["mean"] - truth) / own["sd"])
 
 
+@pytest.mark.slow
 def test_three_parameter_example_recovers_its_values():
     rng = np.random.default_rng(1)
     slope, easiness = np.linspace(1, 2, 7), np.array([0.5, -1, 0, 1, -0.5, -1.3, 0.2])
