@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -32,8 +33,11 @@ ONE_THREAD = {
 
 
 def _memory(process):
-    with suppress(psutil.Error):
-        return sum(own.memory_info().rss for own in [process, *process.children(recursive=True)])
+    """Bytes: the whole tree's now, or the main process's peak so far if that is higher."""
+    with suppress(psutil.Error, OSError, TypeError):
+        now = sum(own.memory_info().rss for own in [process, *process.children(recursive=True)])
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return max(now, 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1]))
     return 0
 
 
@@ -51,7 +55,7 @@ def _once(command):
     ended.set()
     if os.waitstatus_to_exitcode(status) not in (0, 4):
         raise RuntimeError(f"{command} failed")
-    gb = max([1024 * usage.ru_maxrss, *peaks]) / 2**30
+    gb = max(peaks, default=0) / 2**30
     return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "gb": gb}
 
 

@@ -19,7 +19,8 @@ from irtfish.threads import spread
 
 _DECLARED = re.compile(rb'"?sep=([,;|\t ])"?[,;\t]*\n', re.IGNORECASE)
 _Part = tuple[list[str], Ints]  # some rows of a column: distinct texts, and an index into them
-_BLOCK_BYTES = 4_000_000
+_BLOCK_BYTES = 10_000_000
+_MOST_AT_ONCE = 4  # pandas takes over ten times a block's size to parse it.
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 50_000
 _SAMPLE_BYTES = 16_000
@@ -134,7 +135,8 @@ class _Lines:
         whole = [row for row in sample if len(row) == len(names)]
         kinds = [_kind([row[k] for row in whole]) for k in range(len(names))]
         try:
-            blocks = spread(lambda span: self._parse(self.data[span], kinds), self._blocks(offset))
+            spans = self._blocks(offset)
+            blocks = spread(lambda own: self._parse(self.data[own], kinds), spans, _MOST_AT_ONCE)
         except ValueError as error:
             self._refuse_ragged(first_line, len(names))
             raise InputError(
