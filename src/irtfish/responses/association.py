@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from irtfish.arrays import Floats, Ints
-from irtfish.patterns import Patterns
+from irtfish.patterns import Patterns, runs
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,11 @@ class Scores:
         total, size = self.centred @ weights, self.answered @ (weights != 0).astype(np.int16)
         sums = np.zeros((6, n_items))
         indptr = self.centred.indptr
-        step = max(1, (1 << 20) * len(total) // max(self.centred.nnz, 1))
-        for start in range(0, len(total), step):
-            bounds = indptr[start : start + step + 1]
+        for run in runs(len(total), self.centred.nnz, 1 << 20):
+            bounds = indptr[run.start : run.stop + 1]
             part = slice(bounds[0], bounds[-1])
             item, own = self.centred.indices[part], self.centred.data[part]
-            pattern = start + np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+            pattern = run.start + np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
             others = size[pattern] - (weights != 0)[item]
             rest = (total[pattern] - own * weights[item]) / np.maximum(others, 1)
             counts = self.counts[pattern] * (others > 0)
