@@ -25,8 +25,8 @@ parameters {
   vector<multiplier=location_units(slope, each_item)>[n_items] easiness;
 }
 model {
-  slope ~ lognormal(0, 1);
-  easiness ~ normal(0, item_prior_sd);
+  slope ~ slope_prior(priors);
+  easiness ~ location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, slope, link);
   #include include/likelihood.stan

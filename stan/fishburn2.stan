@@ -27,7 +27,7 @@ parameters {
   vector<lower=0>[n_items] easiness;
 }
 model {
-  easiness ~ lognormal(0, item_prior_sd);
+  easiness ~ log_location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness);
   #include include/likelihood.stan

@@ -23,7 +23,7 @@ parameters {
   vector[n_items] easiness;
 }
 model {
-  easiness ~ normal(0, item_prior_sd);
+  easiness ~ location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, gamma_kind, link);
   #include include/likelihood.stan

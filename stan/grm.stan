@@ -26,8 +26,8 @@ transformed parameters {
     = ordered_thresholds_jacobian(raw_middle, raw_gap, slope, n_categories, middle_step);
 }
 model {
-  slope ~ lognormal(0, 1);
-  threshold ~ normal(0, item_prior_sd);
+  slope ~ slope_prior(priors);
+  threshold ~ location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob
     = response_log_prob(trait, threshold, slope, n_categories, link);

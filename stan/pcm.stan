@@ -31,8 +31,8 @@ transformed parameters {
     = thresholds_from(raw_contrast, n_categories, commonest_category, category_count);
 }
 model {
-  slope ~ lognormal(0, 1);
-  threshold ~ normal(0, item_prior_sd);
+  slope ~ slope_prior(priors);
+  threshold ~ location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob
     = response_log_prob(trait, threshold, slope, n_categories, link);

@@ -28,8 +28,8 @@ parameters {
   vector<multiplier=location_units(slope, step_item)>[n_steps] threshold;
 }
 model {
-  slope ~ lognormal(0, 1);
-  threshold ~ normal(0, item_prior_sd);
+  slope ~ slope_prior(priors);
+  threshold ~ location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob
     = response_log_prob(trait, threshold, slope, n_categories, link);

@@ -25,7 +25,7 @@ parameters {
   vector<lower=0>[n_items] difficulty;
 }
 model {
-  difficulty ~ lognormal(0, item_prior_sd);
+  difficulty ~ log_location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob = response_log_prob(trait, difficulty);
   #include include/likelihood.stan

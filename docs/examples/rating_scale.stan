@@ -34,8 +34,8 @@ parameters {
   sum_to_zero_vector[max(n_categories) - 1] step;
 }
 model {
-  difficulty ~ normal(0, item_prior_sd);
-  step ~ normal(0, item_prior_sd);
+  difficulty ~ location_prior(priors);
+  step ~ location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob = response_log_prob(trait, difficulty, step);
   #include include/likelihood.stan

@@ -31,8 +31,8 @@ parameters {
   vector<lower=0, upper=1>[n_items] guessing;
 }
 model {
-  slope ~ lognormal(0, 0.5);
-  easiness ~ normal(0, item_prior_sd);
+  slope ~ slope_prior(priors);
+  easiness ~ location_prior(priors);
   guessing ~ beta(5, 17);  // near 0.2, as for five choices
   #include include/trait.stan
   matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, slope, guessing, link);

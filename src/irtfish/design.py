@@ -80,6 +80,7 @@ def group_column(modelling: Modelling) -> str | None:
 
 
 def _levels(column: pd.Series, reference: str | None) -> tuple[str, ...]:
+    """With the reference first, and the others in the column's own order."""
     levels = [str(level) for level in column.cat.remove_unused_categories().cat.categories]
     if len(levels) > MOST_LEVELS:
         raise InputError(
@@ -107,6 +108,10 @@ def design_for(responses: Responses, modelling: Modelling) -> Design:
             f"--reference takes COLUMN=LEVEL for a categorical covariate or group, and {name!r} "
             "is none. If its numbers stand for groups, add it to --categorical."
         )
+    if group:  # It sets the scale, which a small group would leave vague for all the others.
+        sizes = pd.Series(counts).groupby(variables[group].to_numpy(), sort=False).sum()
+        in_order = sizes.reindex(variables[group].cat.categories, fill_value=0)
+        references.setdefault(group, str(in_order.idxmax()))
     levels = {name: _levels(variables[name], references.get(name)) for name in categorical}
 
     def mean(values: Floats) -> float:

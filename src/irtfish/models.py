@@ -82,7 +82,7 @@ class Model:
 
     def takes(self, option: str) -> bool:
         """Whether the program heeds `link`, `gamma`, `priors` or `slopes`."""
-        word = {"gamma": "gamma_kind", "priors": "item_prior_sd", "slopes": "n_slopes"}
+        word = {"gamma": "gamma_kind", "priors": "(priors|item_prior_sd)", "slopes": "n_slopes"}
         return bool(re.search(rf"\b{word.get(option, option)}\b", self.code))
 
     def extent(self, variable: str) -> str | None:
@@ -92,6 +92,10 @@ class Model:
             self.code,
         )
         return declared and ("step" if declared[1] == "n_steps" else "item")
+
+    def is_positive(self, variable: str) -> bool:
+        """Whether a variable is declared with a lower bound of 0, and no upper one."""
+        return bool(re.search(rf"<\s*lower\s*=\s*0\s*>[^;]*\b{variable}\s*[;,=]", self.code))
 
     def vector_type(self, variable: str) -> str | None:
         """The Stan type that ties a variable's elements to one another, if it has one."""

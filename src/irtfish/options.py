@@ -101,8 +101,8 @@ class Modelling(Options):
     gamma: Literal["softplus", "exp", "identity"] = option(
         "softplus", "The function γ of fishburn3 and fishburn4."
     )
-    priors: Literal["default", "paper"] = option(
-        "default", "Weak default priors, or those of the Fishburn paper."
+    priors: Literal["default", "wide", "paper"] = option(
+        "default", "Pooled over the items, wide and independent, or as in the Fishburn paper."
     )
     slopes: bool = option(False, "Give each item its own slope.")
     covariates: Names = option((), "Regress the trait on these columns.", "LIST")
@@ -115,6 +115,7 @@ class Modelling(Options):
         None, "Fix items at the values in a result folder or a CSV file.", "PATH"
     )
     free: Names = option((), "Estimate these items, although --anchor has their values.", "LIST")
+    exact_anchors: bool = option(False, "Leave the anchors' own uncertainty out of the intervals.")
 
 
 @dataclass(frozen=True)

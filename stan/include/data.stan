@@ -8,7 +8,7 @@ array[sum(n_categories)] int<lower=0> category_count;
 // Options.
 int<lower=1, upper=2> link;                // logit, probit
 int<lower=1, upper=3> gamma_kind;          // softplus, exp, identity
-int<lower=1, upper=2> priors;              // default, paper
+int<lower=1, upper=3> priors;              // default, wide, paper
 int<lower=0, upper=1> slopes;
 
 // The population.

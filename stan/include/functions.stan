@@ -2,5 +2,6 @@
 // under automatic differentiation, and they make a model take several times as long to compile.
 #include include/links.stan
 #include include/items.stan
+#include include/priors.stan
 #include include/population_functions.stan
 #include include/marginal.stan

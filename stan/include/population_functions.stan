@@ -78,7 +78,7 @@ real population_log_prior(vector trait_sd, vector trait_mean, vector group_mean,
       return negative_infinity();
     }
     // LogNormal(0, 1) by default, or the paper's Gamma(0.001, 0.001).
-    total += priors == 1 ? -log(trait_sd[g]) - square(log(trait_sd[g])) / 2
+    total += priors != 3 ? -log(trait_sd[g]) - square(log(trait_sd[g])) / 2
                          : -0.999 * log(trait_sd[g]) - 0.001 * trait_sd[g];
   }
   return total;

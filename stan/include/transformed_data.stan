@@ -3,7 +3,7 @@ int n_steps = n_rows - n_items;
 int n_slopes = slopes * n_items;
 int n_traits = n_versions * n_nodes;
 int unit_sd = slopes && !anchored;         // free slopes leave the first group's SD at 1
-real item_prior_sd = priors == 1 ? 3 : 1;
+real item_prior_sd = priors == 3 ? 1 : 3;
 
 array[n_items] int each_item;
 array[n_steps] int step_item;              // the item that each threshold belongs to

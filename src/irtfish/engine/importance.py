@@ -4,7 +4,7 @@ import numpy as np
 
 from irtfish.arrays import Floats
 from irtfish.engine.approximation import Approximation, laplace, log_ratios
-from irtfish.engine.dif import centred
+from irtfish.engine.dif import centred, origins
 from irtfish.engine.draws import Draws
 from irtfish.engine.mode import Peak
 from irtfish.engine.program import StanFailure
@@ -31,12 +31,21 @@ def _resampled(peak: Peak, draws: Draws, log_lik: Floats, log_ratio: Floats, n: 
     """`n` equally weighted draws, with repeats next to each other."""
     log_weight, pareto_k = smoothed(log_ratio)
     index, repeats = systematic(np.exp(log_weight), n, peak.target.program.rng.random())
-    chosen = centred(draws.take(np.repeat(index, repeats)), peak.target.items)
+    chosen = draws.take(np.repeat(index, repeats))
+    dif_origins = origins(chosen, peak.target.items)
+    chosen = centred(chosen, dif_origins)
     distinct = chosen.reported().values[np.cumsum(repeats) - 1]
     precision = of_resampled(distinct, repeats)
     log_lik = np.repeat(log_lik[index], repeats)
     return Sampled(
-        "importance", chosen, log_lik, 1, precision, pareto_k=pareto_k, proposals=len(draws)
+        "importance",
+        chosen,
+        log_lik,
+        1,
+        precision,
+        pareto_k=pareto_k,
+        proposals=len(draws),
+        dif_origins=dif_origins,
     )
 
 

@@ -1,7 +1,7 @@
 """A model applied to a set of items, before any responses: its Stan data and its table."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
@@ -35,6 +35,8 @@ class Anchors:
 
     items: Ints  # (anchored items,) ascending
     values: Mapping[str, Floats]  # by variable, over those items, as parameters.csv lists them
+    # Draws (error draws, values) of each variable's error, with mean 0. Empty if none is known.
+    errors: Mapping[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -83,12 +85,20 @@ class ItemModel:
             "category_count": self.totals[np.isin(self.layout.item, self.free)],
         }
 
-    def _anchor_log_prob(self, nodes: Floats) -> Floats:
+    @property
+    def anchor_rows(self) -> Ints:
+        return np.flatnonzero(~np.isin(self.layout.item, self.free))
+
+    @property
+    def anchor_layout(self) -> Layout:
+        return Layout(np.delete(self.layout.n_categories, self.free))
+
+    def anchor_log_prob(self, points: Floats) -> Floats:
+        """(anchors' rows, points)"""
         if not self.anchors:
-            return np.zeros((0, len(nodes)))
-        layout = Layout(self.layout.n_categories[self.anchors.items])
-        fixed = ItemModel.plain(self.program, self.model, self.modelling, layout)
-        return np.asarray(fixed.table_given(self.anchors.values, nodes).log_prob[0, 0])
+            return np.zeros((0, len(points)))
+        fixed = ItemModel.plain(self.program, self.model, self.modelling, self.anchor_layout)
+        return np.asarray(fixed.table_given(self.anchors.values, points).log_prob[0, 0])
 
     def stan_data(self, nodes: Floats, scaled: bool = False) -> dict[str, Any]:
         """All that stan/include/data.stan declares, with no responses and nothing emitted."""
@@ -97,7 +107,7 @@ class ItemModel:
             choices = get_args(Modelling.__annotations__[name])
             return choices.index(getattr(self.modelling, name)) + 1
 
-        anchor_log_prob = self._anchor_log_prob(nodes)
+        anchor_log_prob = self.anchor_log_prob(nodes)
         return {
             "n_items": len(self.free),
             "n_categories": self.layout.n_categories[self.free],

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from irtfish.engine.approximation import Approximation
-from irtfish.engine.dif import centred
+from irtfish.engine.dif import centred, origins
 from irtfish.engine.draws import Draws
 from irtfish.engine.mode import Peak
 from irtfish.engine.program import Chain
@@ -62,7 +62,9 @@ def _continuing(chain: Chain, depth: int) -> dict[str, Any]:
 
 
 def _judged(peak: Peak, chains: list[Draws], care: int) -> Sampled:
-    draws = centred(Draws.joined(chains), peak.target.items)
+    draws = Draws.joined(chains)
+    dif_origins = origins(draws, peak.target.items)
+    draws = centred(draws, dif_origins)
     reported = draws.reported().values
     return Sampled(
         "nuts",
@@ -71,6 +73,7 @@ def _judged(peak: Peak, chains: list[Draws], care: int) -> Sampled:
         len(chains),
         of_chains(reported.reshape(len(chains), -1, reported.shape[1])),
         divergences=int(draws["divergent__"].sum()),
+        dif_origins=dif_origins,
         care=care,
     )
 

@@ -1,18 +1,21 @@
 """The whole computation: mode, grid, draws, their checks, and the probability table."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from irtfish.arrays import Floats
+from irtfish.engine import anchor_error, contract, importance, nuts
 from irtfish.engine import approximation as approximations
-from irtfish.engine import contract, importance, nuts
 from irtfish.engine import grid as grids
 from irtfish.engine import mode as modes
 from irtfish.engine.approximation import Approximation, Rival
-from irtfish.engine.dif import centred_like
+from irtfish.engine.dif import centred
 from irtfish.engine.draws import Draws
 from irtfish.engine.items import ItemModel
+from irtfish.engine.metric import anchors_metric
 from irtfish.engine.mode import Peak
 from irtfish.engine.program import StanFailure
 from irtfish.engine.sampled import Sampled
@@ -30,6 +33,8 @@ _MOST_RUNS = 3
 class Posterior:
     sampled: Sampled
     table: Table  # at some of the draws
+    fitted_table: Table  # the same, but with any anchors at their fixed values
+    anchor_draws: Mapping[str, Floats]  # by variable, (draws, values); empty if they are exact
     curves: Table  # at the mode, over a wider range of the trait
     sufficient: bool  # the sum score says all about the trait
     mode_log_lik: float
@@ -95,6 +100,8 @@ def _table_draws(sampled: Sampled, n: int, rng: np.random.Generator) -> Draws:
 def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
     progress = items.program.workers.progress
     with progress.stage("mode", "Finding the posterior mode"):
+        anchors, metric = items.anchors, anchors_metric(items)
+        items = replace(items, anchors=anchors and metric.centred(anchors))
         sufficient = contract.probe(items).score_is_sufficient()
         kernel = sample.stand_ins(sufficient)[0]
         peaks = modes.peaks(items, sample, kernel)
@@ -137,8 +144,9 @@ def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
         typical = sampled.draws.take(slice(None, None, max(len(sampled.draws) // 200, 1)))
         points = grids.output_points(items, kernel, typical, mode, grid)
         n_table = _table_size(items, sample, len(points))
-        table = items.table(_table_draws(sampled, n_table, items.program.rng), points)
-        centre = centred_like(mode, sampled.draws, items)
+        table_draws = _table_draws(sampled, n_table, items.program.rng)
+        table = fitted_table = items.table(table_draws, points)
+        centre = centred(mode, sampled.dif_origins)
         curves = items.table(centre, grids.curve_points(points), precise=True)
         if items.model.own_file:
             contract.check_table(items.model, table)
@@ -157,10 +165,18 @@ def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
     ][:1]
     if sufficient and items.model.own_file and not table.score_is_sufficient():
         problems.append("The sum score is sufficient at some parameter values only.")
+    anchor_draws: Mapping[str, Floats] = {}
+    if anchors and anchors.errors and not items.modelling.exact_anchors:
+        with progress.stage("anchors", "Adding the anchors' own uncertainty"):
+            carried = anchor_error.carried(peak, sampled.draws, table_draws, table, sample)
+            sampled, table = replace(sampled, draws=carried.draws), carried.table
+            anchor_draws = anchor_error.anchor_draws(anchors, carried.error_draw)
     return Posterior(
-        sampled,
-        table,
-        curves,
+        metric.restored_draws(sampled),
+        metric.restored_table(table),
+        metric.restored_table(fitted_table),
+        anchor_draws,
+        metric.restored_table(curves),
         sufficient,
         float(mode.scalar("log_lik")[0]),
         n_parameters - (0 if items.anchors else items.n_versions - 1),

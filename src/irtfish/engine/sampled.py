@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from irtfish.arrays import Floats
+from irtfish.engine.dif import Origins
 from irtfish.engine.draws import Draws
 from irtfish.measures.convergence import Precision
 
@@ -23,6 +24,7 @@ class Sampled:
     divergences: int | None = None
     pareto_k: float | None = None
     proposals: int | None = None
+    dif_origins: Origins | None = None
     care: int = 0  # how often NUTS had to start again with smaller steps
 
     def problems(self) -> list[str]:

@@ -54,9 +54,11 @@ class Target:
         blocks = self.sparse_blocks if self.sparse_blocks and grid.filling else self.blocks
         return blocks.stan_data(len(grid.nodes), grid.windows) | grid.stan_data()
 
+    def stan_data(self, grid: Grid) -> dict[str, Any]:
+        return self.items.stan_data(grid.tabulated, grid.scaled) | self._responses(grid)
+
     def _file(self, grid: Grid, emit: bool) -> Path:
-        data = self.items.stan_data(grid.tabulated, grid.scaled)
-        return self.program.data_file(data | self._responses(grid) | {"emit": int(emit)})
+        return self.program.data_file(self.stan_data(grid) | {"emit": int(emit)})
 
     @cached_property
     def data(self) -> Path:

@@ -1,5 +1,6 @@
 """Put the user's names on the draws, and summarise them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,11 @@ class Variable:
     labels: list[tuple[str, str]]  # (elements,) what goes under `item` and `category`
     draws: Floats  # (draws, elements)
     precision: Floats  # (4, elements) as _PRECISION lists them
+
+
+def coordinate(item: str, category: str) -> str:
+    """The label in posterior.nc of a row of parameters.csv."""
+    return ":".join(filter(None, [item, category]))
 
 
 def _item_labels(extent: str, items: list[Item]) -> list[tuple[str, str]]:
@@ -83,6 +89,24 @@ def summary(variable: Variable) -> pd.DataFrame:
     )
 
 
+def anchored_variables(
+    model: ItemModel, items: tuple[Item, ...], draws: Mapping[str, Floats]
+) -> dict[str, Variable]:
+    """The anchored items' parameters, from their `draws` (draws, values) by variable."""
+    anchored = [items[n] for n in model.anchors.items] if model.anchors else []
+    return {
+        name: Variable(
+            name,
+            extent,
+            _item_labels(extent, anchored),
+            values,
+            np.full((len(_PRECISION), values.shape[1]), np.nan),
+        )
+        for name, values in draws.items()
+        if (extent := model.model.extent(name))
+    }
+
+
 def parameter_table(
     found: dict[str, Variable], model: ItemModel, items: tuple[Item, ...]
 ) -> pd.DataFrame:
@@ -90,21 +114,21 @@ def parameter_table(
     parts = {name: summary(variable) for name, variable in found.items() if name != "dif"}
     if model.anchors:
         position = {item.name: n for n, item in enumerate(items)}
-        anchored = {}
-        for name, values in model.anchors.values.items():
-            if extent := model.model.extent(name):
-                labels = _item_labels(extent, [items[n] for n in model.anchors.items])
-                blank = np.full((len(_PRECISION), len(values)), np.nan)
-                fixed = summary(Variable(name, extent, labels, np.array([values, values]), blank))
-                anchored[name] = pd.concat([parts.pop(name, None), fixed]).sort_values(
-                    "item", key=lambda names: names.map(position), kind="stable"
-                )
+        fixed = {name: np.array([values, values]) for name, values in model.anchors.values.items()}
+        anchored = {
+            name: pd.concat([parts.pop(name, None), summary(variable)]).sort_values(
+                "item", key=lambda names: names.map(position), kind="stable"
+            )
+            for name, variable in anchored_variables(model, items, fixed).items()
+        }
         parts = anchored | parts
     return pd.concat(parts.values(), ignore_index=True)
 
 
-def posterior_tree(found: dict[str, Variable], sampled: Sampled) -> xr.DataTree:
-    """The draws in ArviZ's layout."""
+def posterior_tree(
+    found: dict[str, Variable], anchored: dict[str, Variable], sampled: Sampled
+) -> xr.DataTree:
+    """The draws in ArviZ's layout. Those of the anchors let a later fit link on to this one."""
 
     def by_chain(values: Floats) -> Floats:
         return values.reshape(sampled.n_chains, -1, *values.shape[1:])
@@ -114,16 +138,22 @@ def posterior_tree(found: dict[str, Variable], sampled: Sampled) -> xr.DataTree:
         "chain": np.arange(sampled.n_chains),
         "draw": np.arange(len(sampled.draws) // sampled.n_chains),
     }
-    posterior = xr.Dataset(coords=base)
-    for name, variable in found.items():
-        if variable.dimension is None:
-            posterior[name] = axes, by_chain(variable.draws[:, 0])
-        else:
-            labels = [":".join(filter(None, label)) for label in variable.labels]
-            # A dimension may not share its name with a variable of a user's model.
-            dimension = variable.dimension + "_" * (variable.dimension in found)
-            posterior[name] = (*axes, dimension), by_chain(variable.draws)
-            posterior.coords[dimension] = np.array(labels, dtype=object)
+
+    def group(variables: dict[str, Variable]) -> xr.Dataset:
+        dataset = xr.Dataset(coords=base)
+        for name, variable in variables.items():
+            if variable.dimension is None:
+                dataset[name] = axes, by_chain(variable.draws[:, 0])
+            else:
+                # A dimension may not share its name with a variable of a user's model.
+                dimension = variable.dimension
+                if dimension in variables:
+                    dimension += "_"
+                dataset[name] = (*axes, dimension), by_chain(variable.draws)
+                labels = [coordinate(*label) for label in variable.labels]
+                dataset.coords[dimension] = np.array(labels, dtype=object)
+        return dataset
+
     stats = {"log_lik": by_chain(sampled.log_lik)}
     if sampled.divergences is not None:
         stats |= {
@@ -131,4 +161,5 @@ def posterior_tree(found: dict[str, Variable], sampled: Sampled) -> xr.DataTree:
         }
         stats["diverging"] = by_chain(sampled.draws.scalar("divergent__")).astype(bool)
     sample_stats = xr.Dataset({name: (axes, values) for name, values in stats.items()}, base)
-    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats})
+    groups = {"posterior": group(found), "sample_stats": sample_stats}
+    return xr.DataTree.from_dict(groups | ({"anchors": group(anchored)} if anchored else {}))

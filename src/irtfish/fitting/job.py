@@ -140,7 +140,7 @@ def prepare(
         curves_may_fall=bool(choices)
         and not everything
         and all(own.model.curves_may_fall and not own.model.own_file for own in choices),
-        anchors=anchors.names if anchors else (),
+        anchors=anchors.step_codes if anchors else {},
         known=known or (anchors.items if anchors else ()),
         other_options=[*typed, f"--out={os.fspath(out)}"] if out else typed,
     )
@@ -159,9 +159,9 @@ def prepare(
             raise InputError(f"Two of the models are called {choice.label}. Rename your file.")
     fixed = np.zeros(len(responses.items), dtype=bool)
     if anchors:
-        fixed[anchors.for_items(choices[0].model, choices[0].modelling, responses.items).items] = (
-            True
-        )
+        model, modelling = choices[0].model, choices[0].modelling
+        fixed[anchors.for_items(model, modelling, responses.items).items] = True
+        anchors.refuse_other_units(model)
         responses = replace(responses, notices=(*responses.notices, *anchors.notices(responses)))
     design = design_for(responses, modelling)
     sample = design.sample(responses)

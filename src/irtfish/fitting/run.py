@@ -101,12 +101,12 @@ def _measure(
         lambda part, _: summaries(table.take(chosen), part, ratio, additive), scored
     )
     jobs: list[Callable[[], Any]] = [
-        partial(criteria.leave_one_out, table, sample, likelihood),
+        partial(criteria.leave_one_out, posterior.fitted_table, sample, likelihood),
         *scoring,
         *(fit_statistics(stored, sample) if job.running.checks else []),
     ]
     loo, *parts = pool.run(jobs)
-    checks = _checks(job, table)
+    checks = _checks(job, posterior.fitted_table)
     columns, counts = joined(parts[: len(scoring)]), scored.patterns.counts
     reliability = scores.reliability(columns.pop("trait"), columns.pop("trait_sd"), counts)
     columns = {name: values[stand_in] for name, values in columns.items()}
@@ -173,15 +173,19 @@ def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, po
         variables = estimates.variables(sampled, model, responses.items, job.design)
         falling = findings.falling_items(posterior.curves, sample, names)
         thresholds = findings.threshold_table(variables.get("threshold"), model, sample.patterns)
-        dif = findings.dif_table(variables.get("dif"), model, table, job)
-        anchors = findings.anchor_table(model, table, job)
+        dif = findings.dif_table(variables.get("dif"), sampled.dif_origins, model, table, job)
+        anchors = findings.anchor_table(model, posterior.fitted_table, job)
         return Fit(
             model=choice.model.name,
             title=choice.model.title + " with slopes" * choice.modelling.slopes,
             formula=formula(choice.model, choice.modelling),
             method=sampled.method,
             problems=posterior.problems,
-            findings=tuple(findings.findings(falling, thresholds, dif, anchors)),
+            findings=(
+                *findings.item_findings(falling, thresholds),
+                *findings.dif_findings(dif, sampled.dif_origins, job.design.groups),
+                *findings.anchor_findings(anchors, posterior.curves, names),
+            ),
             data=Data(
                 job.source,
                 sample.patterns.n_persons,
@@ -211,7 +215,11 @@ def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, po
             parameters=_tidy(estimates.parameter_table(variables, model, responses.items)),
             persons=person_table(responses, measures.persons),
             information=_tidy(information(table.take(np.arange(min(table.n_draws, 200))))),
-            posterior=estimates.posterior_tree(variables, sampled),
+            posterior=estimates.posterior_tree(
+                variables,
+                estimates.anchored_variables(model, responses.items, posterior.anchor_draws),
+                sampled,
+            ),
             table=measures.table,
             curves=posterior.curves,
             pointwise=_pointwise(responses, measures.loo.pointwise),

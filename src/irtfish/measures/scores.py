@@ -16,6 +16,7 @@ _PILOT = 200
 _DRAW_ERROR = 0.004
 _MOST_EDGE_MASS = 1e-5
 _MOST_RESAMPLINGS = 3
+_CHOICES_OF_DRAWS = 500
 _TINY = 1e-15
 
 
@@ -148,6 +149,23 @@ def _best_subset(products: Floats, size: int) -> Ints:
             break
         chosen[old] = new
     return chosen
+
+
+def representative_draws(table: Table, n: int, rng: np.random.Generator) -> Ints:
+    """`n` random draws whose means and variances are close to those of all, for the population.
+
+    Rubin's rules take the variance between so few sets for the parameters' uncertainty.
+    """
+    population = np.column_stack([table.trait_mean, table.coefficients, table.trait_sd])
+    population = population[:, np.ptp(population, axis=0) > 0]
+    z = (population - population.mean(axis=0)) / population.std(axis=0, ddof=1)
+    choices = [np.resize(rng.permutation(table.n_draws), n) for _ in range(_CHOICES_OF_DRAWS)]
+
+    def mismatch(draws: Ints) -> float:
+        spread = z[draws].std(axis=0, ddof=1) if n > 1 else 1
+        return float(np.sum(z[draws].mean(axis=0) ** 2 + (spread - 1) ** 2))
+
+    return min(choices, key=mismatch)
 
 
 def reliability(mean: Floats, sd: Floats, counts: Ints) -> float:

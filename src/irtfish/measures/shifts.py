@@ -1,6 +1,7 @@
 """Items whose curves have moved along the trait: between groups, or since they were anchored."""
 
 import numpy as np
+from scipy.special import expit, logit, ndtr
 
 from irtfish.arrays import Bools, Floats, Ints
 from irtfish.measures.table import Sample, Table
@@ -9,6 +10,10 @@ _MOST_Z_FOR_REFERENCE = 2.5
 # In SDs of the item's score. For a Rasch item of middling difficulty, about a quarter of a logit.
 SMALLEST_EFFECT = 0.1
 _MOST_PERSONS = 20_000
+# Real items always differ a little. Shifts with this SD, in SDs of the trait, count as none.
+_NEGLIGIBLE_SD = 0.07
+# A majority is in doubt if this share of the items stand apart, and it is less probable than this.
+_SHARE_APART, _CLEAR_MAJORITY = 0.3, 0.9
 
 
 def reference_weights(estimate: Floats, variance: Floats) -> Floats:
@@ -26,6 +31,27 @@ def reference_weights(estimate: Floats, variance: Floats) -> Floats:
             break
         weights[z.argmax()] = 0
     return np.asarray(weights / weights.sum())
+
+
+def majority_agrees(estimate: Floats, variance: Floats) -> bool:
+    """Whether more than half of the items clearly share one shift, given in SDs of the trait.
+
+    A mixture is fitted by EM: the agreeing items have one shift, and the others' are normal.
+    """
+    variance = variance + _NEGLIGIBLE_SD**2
+    z = (estimate - estimate @ reference_weights(estimate, variance)) / np.sqrt(variance)
+    if (np.abs(z) > 2).sum() < max(_SHARE_APART * len(z), 2):
+        return True
+    agrees = np.exp(-(z**2) / 8)
+    for _ in range(100):
+        agrees = agrees.clip(1e-9, 1 - 1e-9)
+        near = estimate - np.average(estimate, weights=agrees / variance)
+        far = estimate - np.average(estimate, weights=(1 - agrees) / variance)
+        wider = variance + max(np.average(far**2 - variance, weights=1 - agrees), 0)
+        log_ratio = (far**2 / wider - near**2 / variance + np.log(wider / variance)) / 2
+        agrees = expit(logit(agrees.mean()) + log_ratio)
+    surplus = agrees.sum() - (len(agrees) // 2 + 0.5)
+    return bool(ndtr(surplus / np.sqrt(agrees @ (1 - agrees) + 1e-9)) > _CLEAR_MAJORITY)
 
 
 def effect_sizes(table: Table, sample: Sample, shift: Floats) -> Floats:

@@ -121,7 +121,7 @@ class Table:
     def precise(self) -> "Table":
         return replace(self, log_prob=self.log_prob.astype(np.float64, copy=False))
 
-    def _with(self, log_weight: Floats, points: Floats) -> "Table":
+    def with_log_weights(self, log_weight: Floats, points: Floats) -> "Table":
         """With these log probabilities, made to sum to one again."""
         top = np.maximum.reduceat(log_weight, self.layout.first_row, axis=2)
         log_weight = log_weight - top[:, :, self.layout.item]
@@ -132,7 +132,9 @@ class Table:
     def averaged(self) -> "Table":
         """One draw that stands for all: the mean of their log probabilities."""
         return replace(
-            self._with(self.log_prob.mean(axis=0, keepdims=True, dtype=np.float64), self.points),
+            self.with_log_weights(
+                self.log_prob.mean(axis=0, keepdims=True, dtype=np.float64), self.points
+            ),
             trait_mean=self.trait_mean.mean(axis=0, keepdims=True),
             coefficients=self.coefficients.mean(axis=0, keepdims=True),
             trait_sd=self.trait_sd.mean(axis=0, keepdims=True),
@@ -145,7 +147,7 @@ class Table:
         inside = np.clip(points, self.points[0], self.points[-1])
         spline = CubicSpline(self.points, np.eye(len(self.points)))
         weights = spline(inside) + (points - inside)[:, None] * spline(inside, 1)
-        return self._with(self.log_prob @ weights.T, points)
+        return self.with_log_weights(self.log_prob @ weights.T, points)
 
     def score_is_sufficient(self) -> bool:
         """Whether the log odds of each category r against the lowest are r·θ plus a constant."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from irtfish.errors import InputError
 from irtfish.responses import limits
+from irtfish.responses.anchored import anchor_codes
 from irtfish.responses.answers import Answers, without_absentees
 from irtfish.responses.arrange import Arranged
 from irtfish.responses.cells import MISSING_MARKS, integer, plain
@@ -35,7 +36,13 @@ class Plan:
     levels: tuple[str, ...]
 
 
-def plan_items(data: Arranged, reading: Reading, known: Sequence[Item], problems: Problems) -> Plan:
+def plan_items(
+    data: Arranged,
+    reading: Reading,
+    known: Sequence[Item],
+    anchors: Mapping[str, Sequence[str]],
+    problems: Problems,
+) -> Plan:
     reading = replace(reading, levels=_levels(data.items, reading))
     names = dict.fromkeys(
         [*(item.name for item in data.items), *data.table.columns, *data.left_out]
@@ -49,6 +56,11 @@ def plan_items(data: Arranged, reading: Reading, known: Sequence[Item], problems
 
     key = {} if reading.key is None else read_key(reading.key)
     scales, items = _keyed(items, key, len(data.ids), screening)
+    unknown = {name: steps for name, steps in anchors.items() if name not in fixed}
+    if reading.split is None:
+        fixed |= anchor_codes(items, unknown, reading.levels, reverse, problems)
+    binary = items if reading.split else [scale.answers for scale in scales]
+    fixed |= {item.name: BINARY_CODES for item in binary if item.name in unknown and item.counts}
     if reading.split is None:
         scales = [scale.reversed() if scale.name in reverse else scale for scale in scales]
         ordinal = _anchored(

@@ -1,8 +1,9 @@
 """Read data into coded, collapsed responses: afresh for a fit, or by a fit's stored coding."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def read_responses(
     variables: Sequence[str] = (),
     factors: Sequence[str] = (),
     curves_may_fall: bool = False,
-    anchors: Collection[str] = (),
+    anchors: Mapping[str, Sequence[str]] = MappingProxyType({}),
     known: Sequence[Item] = (),
     command: Sequence[str] = ("irtfish", "fit"),
     other_options: Sequence[str] = (),
@@ -41,9 +42,10 @@ def read_responses(
     """Read, code and screen responses, or raise one InputError with all that is wrong.
 
     `variables` and `factors` are columns that describe persons; factors are always categorical.
-    `curves_may_fall` admits reversed items, and `anchors` link the forms that they are in. Items in
-    `known` keep those codes. A refusal ends with `command`, the path, `other_options` and the
-    mended reading options.
+    `curves_may_fall` admits reversed items. `anchors` link the forms that they are in, and stay
+    however they were answered; each comes with the codes of its thresholds, where it has any.
+    Items in `known` keep those codes. A refusal ends with `command`, the path, `other_options`
+    and the mended reading options.
     """
     table = read_table(source, reading)
     roles = assign_roles(table, reading, variables, factors)
@@ -53,7 +55,7 @@ def read_responses(
     if roles.id and not roles.long and reading.id is None:
         problems.notices.append(f"Took column {roles.id} as the persons' IDs.")
     _note_left_out(data.left_out, problems)
-    plan = plan_items(data, reading, known, problems)
+    plan = plan_items(data, reading, known, anchors, problems)
 
     items = tuple(scale.item for scale in plan.scales)
     names = [item.name for item in items]

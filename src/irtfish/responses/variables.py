@@ -18,6 +18,8 @@ from irtfish.responses.wording import counted, listed, shortened
 Ranges = Mapping[str, list[float] | None]
 
 _USUAL_MISSING = (9, 98, 99, 998, 999, 9999, 99999, -1, -8, -9, -77, -88, -98, -99, -999, -9999)
+# More different numbers than school years, or than classes such as 1.1 and 1.2, are a measurement.
+_MOST_NUMBERED_GROUPS, _MOST_FRACTIONAL_GROUPS = 15, 8
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 
@@ -36,6 +38,7 @@ def read_variables(
     """
     declared = declared_missing(reading.missing, data.table.columns)
     kept = matching(reading.keep, roles.variables)
+    declared_groups = {*kept, *matching(reading.categorical, roles.variables)}
     frame = pd.DataFrame(index=pd.RangeIndex(len(data.ids)))
     for name in roles.variables:
         variable = _Variable(data, name, counted_in, problems, screened=name not in kept)
@@ -43,10 +46,20 @@ def read_variables(
             numeric = fitted[name] is not None
         else:
             numeric = name not in roles.factors and variable.looks_numeric()
+            if not numeric and name not in declared_groups:
+                variable.refuse_measurements()
         if name not in fitted or numeric:
             variable.refuse_codes(declared(name), numeric, fitted.get(name))
         frame[name] = variable.numbers() if numeric else variable.groups(name not in fitted)
     return frame
+
+
+def _in_natural_order(level: str) -> tuple[bool, float, list[str | int], str]:
+    """Sort key: numbers by their value, and then labels, with site 2 before site 10."""
+    value = number(level.replace("−", "-"))
+    parts = re.split(r"([0-9]{1,18})", level)
+    by_value = [int(part) if n % 2 else part for n, part in enumerate(parts)]
+    return value is None, value or 0.0, by_value, level
 
 
 def ranges_of(variables: pd.DataFrame) -> dict[str, list[float] | None]:
@@ -116,6 +129,18 @@ class _Variable:
         share = np.isfinite(self.values)[self.column.index].sum()
         return not self.levels and bool(2 * share > self.column.where(bool).sum())
 
+    def refuse_measurements(self) -> None:
+        """Stop where each value of an age or a score would become a group of its own."""
+        values = self.values[np.isfinite(self.values)]
+        most = _MOST_FRACTIONAL_GROUPS if (values % 1).any() else _MOST_NUMBERED_GROUPS
+        if len(values) > most and self.looks_numeric():
+            self.problems.add(
+                f"Column {self.name} has {len(values):,} different numbers, from {values.min():g} "
+                f"to {values.max():g}, so it looks like a measurement and not like groups. Cut it "
+                "into a few bands, or put it in --covariates. If each number does stand for a "
+                "group, name the column in --categorical."
+            )
+
     def numbers(self) -> Floats:
         if labels := self._labels():
             self.problems.add(
@@ -134,7 +159,9 @@ class _Variable:
 
     def groups(self, screen: bool) -> "pd.Categorical[str]":
         used = set(self.column.texts) - {""}
-        levels = [level for level in dict.fromkeys(self.levels) if level in used] or sorted(used)
+        levels = [level for level in dict.fromkeys(self.levels) if level in used] or sorted(
+            used, key=_in_natural_order
+        )
         spellings: dict[str, str] = {}
         for level in levels if screen and self.screened else []:
             if (other := spellings.setdefault(level.lstrip("0").casefold(), level)) != level:

@@ -10,7 +10,7 @@ import pandas as pd
 from irtfish.arrays import Floats, Ints
 from irtfish.engine.workers import Workers
 from irtfish.errors import InputError
-from irtfish.measures.scores import TraitPosteriors
+from irtfish.measures.scores import TraitPosteriors, representative_draws, trait_posteriors
 from irtfish.measures.table import Sample
 from irtfish.measures.warm import warm_estimates
 from irtfish.options import Scoring
@@ -69,7 +69,11 @@ class _Units:
 
 
 class _PlausibleValues:
-    """Draws from each person's posterior, filled in as the blocks of patterns go by."""
+    """Sets of draws from the persons' posteriors, filled in as the parts of the patterns go by.
+
+    All the persons of a set share one draw of the parameters. Otherwise the parameters'
+    uncertainty would average out of every group statistic, and Rubin's errors would be too small.
+    """
 
     def __init__(self, fit: Fit, responses: Responses, stand_in: Ints, scoring: Scoring) -> None:
         scored_as = np.r_[stand_in, -1][responses.pattern_of]
@@ -83,17 +87,23 @@ class _PlausibleValues:
         ids = pd.util.hash_array(responses.ids.astype(str).astype(object), categorize=False)
         self._keys = ids ^ responses.patterns.fingerprints(marks)[responses.pattern_of]
         self._salts = rng.integers(2**64, size=scoring.plausible, dtype=np.uint64)
+        self._table = fit.table.take(representative_draws(fit.table, scoring.plausible, rng))
 
-    def add(self, block: TraitPosteriors, offset: int) -> None:
-        starts = np.searchsorted(self._scored_as, block.index + offset)
-        sizes = np.searchsorted(self._scored_as, block.index + offset, side="right") - starts
-        pattern = np.repeat(np.arange(len(sizes)), sizes)
-        persons = self._persons[
-            np.arange(len(pattern)) + (starts - np.cumsum(sizes) + sizes)[pattern]
-        ]
-        for values, salt in zip(self.values, self._salts, strict=True):
-            bits = pd.util.hash_array(self._keys[persons] ^ salt) >> np.uint64(32)
-            values[persons] = block.quantile((bits + 0.5) / 2**32, pattern)
+    def add(self, sample: Sample, offset: int) -> None:
+        """For the patterns from `offset` on."""
+        for draw, (values, salt) in enumerate(zip(self.values, self._salts, strict=True)):
+            for block in trait_posteriors(self._table.take(np.array([draw])), sample):
+                pattern, persons = self._members(block.index + offset)
+                bits = pd.util.hash_array(self._keys[persons] ^ salt) >> np.uint64(32)
+                values[persons] = block.quantile((bits + 0.5) / 2**32, pattern)
+
+    def _members(self, patterns: Ints) -> tuple[Ints, Ints]:
+        """For each person who gave one of the patterns: its place among them, and the person."""
+        starts = np.searchsorted(self._scored_as, patterns)
+        sizes = np.searchsorted(self._scored_as, patterns, side="right") - starts
+        place = np.repeat(np.arange(len(sizes)), sizes)
+        within = np.arange(len(place)) - (np.cumsum(sizes) - sizes)[place]
+        return place, self._persons[starts[place] + within]
 
 
 def _columns(
@@ -103,10 +113,10 @@ def _columns(
     units = _Units.of(fit, scoring)
 
     def extra(block: TraitPosteriors) -> dict[str, Floats]:
-        if plausible:
-            plausible.add(block, offset)
         return {} if scoring.cut is None else {"p_above_cut": block.above(units.trait(scoring.cut))}
 
+    if plausible:
+        plausible.add(sample, offset)
     table = fit.table.take(np.arange(fit.diagnostics.person_draws))
     columns = summaries(table, sample, units.ratio, extra)
     if not fit.scale.falling_items:

@@ -70,7 +70,7 @@ def _sizes(model: Model, simulating: Simulating, given: Given | None) -> dict[st
 
 def _trait_sd(modelling: Modelling, simulating: Simulating, given: Given | None) -> float | None:
     if simulating.values == PRIOR and not modelling.slopes:
-        if modelling.priors != Modelling.priors:
+        if modelling.priors == "paper":
             raise InputError(
                 "Nearly every trait_sd from the paper's prior rounds to 0, so nothing can be "
                 "learnt from such draws. Drop --priors, or add --slopes."
@@ -114,5 +114,5 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
     _refuse_above(MOST_TRAIT_SD, trait_sd, "The trait's SD")
     items = tuple(Item(item, tuple(map(str, range(n)))) for item, n in sizes.items())
     if simulating.values != PRIOR:
-        modelling = replace(modelling, priors="default")
+        modelling = replace(modelling, priors=Modelling.priors)
     return Recipe(model, modelling, simulating, persons, items, trait_sd, given)
