@@ -4,13 +4,13 @@ functions {
   #include include/functions.stan
 
   matrix response_log_prob(matrix trait, vector easiness, vector slope, int link) {
-    matrix[rows(trait), cols(trait)] x;
+    matrix[rows(trait), cols(trait)] predictor;
     for (i in 1:rows(trait)) {
       for (q in 1:cols(trait)) {
-        x[i, q] = sloped(trait[i, q] + easiness[i], slope, i);
+        predictor[i, q] = sloped(trait[i, q] + easiness[i], slope, i);
       }
     }
-    return binary_log_prob(x, link);
+    return binary_log_prob(predictor, link);
   }
 }
 data {
@@ -28,14 +28,14 @@ model {
   slope ~ slope_prior(priors);
   easiness ~ location_prior(priors);
   #include include/trait.stan
-  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, slope, link);
+  matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, slope, link);
   #include include/likelihood.stan
 }
 generated quantities {
   #include include/outputs.stan
   if (emit) {
     #include include/trait.stan
-    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, slope, link);
+    matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, slope, link);
     #include include/emit.stan
   }
 }

@@ -29,14 +29,14 @@ parameters {
 model {
   easiness ~ log_location_prior(priors);
   #include include/trait.stan
-  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness);
+  matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness);
   #include include/likelihood.stan
 }
 generated quantities {
   #include include/outputs.stan
   if (emit) {
     #include include/trait.stan
-    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness);
+    matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness);
     #include include/emit.stan
   }
 }

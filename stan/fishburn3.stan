@@ -3,13 +3,13 @@ functions {
   #include include/functions.stan
 
   matrix response_log_prob(matrix trait, vector easiness, int gamma_kind, int link) {
-    matrix[rows(trait), cols(trait)] x;
+    matrix[rows(trait), cols(trait)] predictor;
     for (i in 1:rows(trait)) {
       for (q in 1:cols(trait)) {
-        x[i, q] = trait[i, q] + fishburn_gamma(trait[i, q], gamma_kind) * easiness[i];
+        predictor[i, q] = trait[i, q] + fishburn_gamma(trait[i, q], gamma_kind) * easiness[i];
       }
     }
-    return binary_log_prob(x, link);
+    return binary_log_prob(predictor, link);
   }
 }
 data {
@@ -25,14 +25,14 @@ parameters {
 model {
   easiness ~ location_prior(priors);
   #include include/trait.stan
-  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, gamma_kind, link);
+  matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, gamma_kind, link);
   #include include/likelihood.stan
 }
 generated quantities {
   #include include/outputs.stan
   if (emit) {
     #include include/trait.stan
-    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, gamma_kind, link);
+    matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, gamma_kind, link);
     #include include/emit.stan
   }
 }

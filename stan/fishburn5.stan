@@ -3,13 +3,13 @@ functions {
   #include include/functions.stan
 
   matrix response_log_prob(matrix trait, vector easiness, int link) {
-    matrix[rows(trait), cols(trait)] x;
+    matrix[rows(trait), cols(trait)] predictor;
     for (i in 1:rows(trait)) {
       for (q in 1:cols(trait)) {
-        x[i, q] = trait[i, q] + easiness[i] + trait[i, q] * easiness[i];
+        predictor[i, q] = trait[i, q] + easiness[i] + trait[i, q] * easiness[i];
       }
     }
-    return binary_log_prob(x, link);
+    return binary_log_prob(predictor, link);
   }
 }
 data {
@@ -25,14 +25,14 @@ parameters {
 model {
   easiness ~ location_prior(priors);
   #include include/trait.stan
-  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, link);
+  matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, link);
   #include include/likelihood.stan
 }
 generated quantities {
   #include include/outputs.stan
   if (emit) {
     #include include/trait.stan
-    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, link);
+    matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, link);
     #include include/emit.stan
   }
 }

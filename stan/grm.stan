@@ -29,7 +29,7 @@ model {
   slope ~ slope_prior(priors);
   threshold ~ location_prior(priors);
   #include include/trait.stan
-  matrix[n_rows, n_traits] log_prob
+  matrix[n_rows, cols(trait)] log_prob
     = response_log_prob(trait, threshold, slope, n_categories, link);
   #include include/likelihood.stan
 }
@@ -37,7 +37,7 @@ generated quantities {
   #include include/outputs.stan
   if (emit) {
     #include include/trait.stan
-    matrix[n_rows, n_traits] log_prob
+    matrix[n_rows, cols(trait)] log_prob
       = response_log_prob(trait, threshold, slope, n_categories, link);
     #include include/emit.stan
   }

@@ -4,14 +4,14 @@ functions {
 
   matrix response_log_prob(matrix trait, vector difficulty) {
     // The odds are exp(trait) / difficulty, and link 1 turns log odds into probabilities.
-    matrix[rows(trait), cols(trait)] x;
+    matrix[rows(trait), cols(trait)] log_odds_of_1;
     for (i in 1:rows(trait)) {
       real log_difficulty = log(difficulty[i]);
       for (q in 1:cols(trait)) {
-        x[i, q] = trait[i, q] - log_difficulty;
+        log_odds_of_1[i, q] = trait[i, q] - log_difficulty;
       }
     }
-    return binary_log_prob(x, 1);
+    return binary_log_prob(log_odds_of_1, 1);
   }
 }
 data {
@@ -27,14 +27,14 @@ parameters {
 model {
   difficulty ~ log_location_prior(priors);
   #include include/trait.stan
-  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, difficulty);
+  matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, difficulty);
   #include include/likelihood.stan
 }
 generated quantities {
   #include include/outputs.stan
   if (emit) {
     #include include/trait.stan
-    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, difficulty);
+    matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, difficulty);
     #include include/emit.stan
   }
 }

@@ -37,14 +37,14 @@ model {
   difficulty ~ location_prior(priors);
   step ~ location_prior(priors);
   #include include/trait.stan
-  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, difficulty, step);
+  matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, difficulty, step);
   #include include/likelihood.stan
 }
 generated quantities {
   #include include/outputs.stan
   if (emit) {
     #include include/trait.stan
-    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, difficulty, step);
+    matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, difficulty, step);
     #include include/emit.stan
   }
 }

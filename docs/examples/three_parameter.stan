@@ -35,14 +35,14 @@ model {
   easiness ~ location_prior(priors);
   guessing ~ beta(5, 17);  // near 0.2, as for five choices
   #include include/trait.stan
-  matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, slope, guessing, link);
+  matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, slope, guessing, link);
   #include include/likelihood.stan
 }
 generated quantities {
   #include include/outputs.stan
   if (emit) {
     #include include/trait.stan
-    matrix[n_rows, n_traits] log_prob = response_log_prob(trait, easiness, slope, guessing, link);
+    matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, slope, guessing, link);
     #include include/emit.stan
   }
 }

@@ -16,17 +16,17 @@ vector thresholds_from(vector contrast, array[] int n_categories, array[] int co
     real mean_sum = 0;
     real below = 0;
     for (r in 1:n_categories[i]) {
-      real own_sum = 0;
+      real running_sum = 0;
       if (r != commonest) {
         int count = category_count[before + i - 1 + r];
-        own_sum = mean_sum + contrast[before + r - (r > commonest)];
+        running_sum = mean_sum + contrast[before + r - (r > commonest)];
         responses += count;
-        mean_sum += (own_sum - mean_sum) * (1.0 * count / responses);
+        mean_sum += (running_sum - mean_sum) * (1.0 * count / responses);
       }
       if (r > 1) {
-        threshold[before + r - 1] = own_sum - below;
+        threshold[before + r - 1] = running_sum - below;
       }
-      below = own_sum;
+      below = running_sum;
     }
     before += n_categories[i] - 1;
   }

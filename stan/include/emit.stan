@@ -1,6 +1,10 @@
-#include include/log_lik.stan
-log_lik = total_log_lik;
-trait_unit = node_unit;
-if (emit_table) {
-  table = log_prob;
+#include include/internal/log_lik.stan
+irt_log_lik = irt_total;
+(irt_origin, irt_unit) = irt_frames;
+if (irt_nodes_fixed) {
+  irt_table = log_prob;
+  for (irt_group in 1:irt_n_groups) {
+    (irt_log_weight[irt_group], irt_tilt[irt_group])
+      = irt_log_density_and_tilt(irt_nodes, 0 - irt_mean[irt_group], 1, irt_sd[irt_group]);
+  }
 }

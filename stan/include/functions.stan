@@ -3,5 +3,7 @@
 #include include/links.stan
 #include include/items.stan
 #include include/priors.stan
-#include include/population_functions.stan
-#include include/marginal.stan
+#include include/internal/unpacking.stan
+#include include/internal/population.stan
+#include include/internal/table.stan
+#include include/internal/marginal.stan

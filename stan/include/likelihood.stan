@@ -1,6 +1,18 @@
-#include include/log_lik.stan
-target += total_log_lik;
-target += population_log_prior(trait_sd, trait_mean, group_mean, coefficient, dif, priors);
-if (!anchored) {
-  target += dif_origin_log_prior(dif, n_items, n_versions);
+// The population's priors, and the likelihood with the trait integrated out.
+if (priors == 3) {
+  trait_sd ~ gamma(0.001, 0.001);
+} else {
+  trait_sd ~ lognormal(0, 1);
 }
+trait_mean ~ normal(0, 3);
+group_mean ~ normal(0, 3);
+coefficient ~ normal(0, 3);
+dif ~ normal(0, 1);
+if (!irt_anchored) {
+  // Adding the same amount to a group's mean and to all its DIF changes no probability. This holds
+  // the mean DIF near 0 while sampling; the draws are centred on the DIF-free items afterwards.
+  target += normal_lupdf(irt_mean_dif(dif, n_items) | 0, 0.02);
+}
+
+#include include/internal/log_lik.stan
+target += irt_absurd(irt_sd) ? negative_infinity() : irt_total;

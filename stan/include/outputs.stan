@@ -1,3 +1,8 @@
-real log_lik;
-real trait_unit;                           // what scaled nodes are multiplied by
-matrix[emit_table * n_rows, emit_table * n_traits] table;
+real irt_log_lik;
+vector[max(irt_frame)] irt_origin;
+vector[max(irt_frame)] irt_unit;
+// At fixed nodes: the model's table, and each group's log weights. A person whose covariates
+// predict a mean that is higher by m has m times the tilt added to those.
+matrix[irt_nodes_fixed * n_rows, irt_nodes_fixed * n_traits] irt_table;
+array[irt_nodes_fixed * irt_n_groups] vector[irt_n_nodes] irt_log_weight;
+array[irt_nodes_fixed * irt_n_groups] vector[irt_n_nodes] irt_tilt;

@@ -18,11 +18,11 @@ real pooled_lpdf(vector x, real scale) {
 }
 
 /** Pooled with this scale by default, and otherwise each Normal(0, independent_sd). */
-real pooled_or_normal(vector x, real scale, real independent_sd, int priors) {
+real irt_pooled_or_normal(vector x, real scale, real independent_sd, int priors) {
   return priors == 1 ? pooled_lpdf(x | scale) : normal_lpdf(x | 0, independent_sd);
 }
 
-vector logs(vector x) {
+vector irt_logs(vector x) {
   vector[size(x)] log_x;
   for (j in 1:size(x)) {
     log_x[j] = log(x[j]);
@@ -32,17 +32,17 @@ vector logs(vector x) {
 
 /** Of easiness, difficulty or thresholds. */
 real location_prior_lpdf(vector location, int priors) {
-  return pooled_or_normal(location, 1.5, priors == 3 ? 1 : 3, priors);
+  return irt_pooled_or_normal(location, 1.5, priors == 3 ? 1 : 3, priors);
 }
 
 /** Of a positive easiness or difficulty, whose logarithm is the location. */
 real log_location_prior_lpdf(vector positive, int priors) {
-  vector[size(positive)] location = logs(positive);
+  vector[size(positive)] location = irt_logs(positive);
   return location_prior_lpdf(location | priors) - sum(location);
 }
 
 /** Of slopes, through their logarithms. */
 real slope_prior_lpdf(vector slope, int priors) {
-  vector[size(slope)] log_slope = logs(slope);
-  return pooled_or_normal(log_slope, 0.5, 1, priors) - sum(log_slope);
+  vector[size(slope)] log_slope = irt_logs(slope);
+  return irt_pooled_or_normal(log_slope, 0.5, 1, priors) - sum(log_slope);
 }

@@ -1,8 +1,7 @@
 // Declares trait, which has a row for each item and a column for each trait value. The model's
 // log_prob has the same columns, and a row for each category: item after item, lowest first.
-vector[n_groups] group_centre = group_centres(trait_mean, group_mean);
-vector[n_groups] group_spread = group_spreads(trait_sd, n_groups);
-real node_unit
-  = sqrt(square(group_spread[1]) + sum_of_squares(group_mean) + sum_of_squares(coefficient));
-vector[n_nodes] node = times(nodes, scaled_nodes ? node_unit : 1);
-matrix[n_items, n_traits] trait = item_trait(node, dif, n_items, n_versions);
+vector[irt_n_groups] irt_mean = irt_group_means(trait_mean, group_mean);
+vector[irt_n_groups] irt_sd = irt_group_sds(trait_sd, irt_n_groups);
+tuple(vector[max(irt_frame)], vector[max(irt_frame)]) irt_frames
+  = irt_origins_and_units(irt_mean, irt_sd, coefficient, irt_frame, irt_nodes_fixed);
+matrix[n_items, n_traits] trait = irt_item_traits(irt_nodes, irt_frames, dif, n_items);

@@ -54,11 +54,8 @@ def test_probabilities_sum_to_one_and_stay_finite_in_the_tails(model, options):
     sizes = [2, 5, 3] if model in ORDINAL else [2, 2, 2]
     with item_model(model, sizes, **options) as items:
         # Straight from Stan, as tables are cut off below on their way into Python.
-        data = items.stan_data(np.array([-60.0, -25, -9, 0, 9, 25, 60])) | {
-            "emit": 1,
-            "emit_table": 1,
-        }
-        table = items.program.at(items.program.data_file(data), 1.5)["table"].reshape(7, -1)
+        data = items.stan_data(np.array([-60.0, -25, -9, 0, 9, 25, 60])) | {"emit": 1}
+        table = items.program.at(items.program.data_file(data), 1.5)["irt_table"].reshape(7, -1)
         assert np.isfinite(table).all()
         np.testing.assert_allclose(items.layout.sum_by_item(np.exp(table), axis=1), 1, atol=1e-9)
 

@@ -14,6 +14,7 @@ from irtfish.arrays import Floats, Ints
 from irtfish.engine.draws import Draws
 from irtfish.engine.items import Anchors, ItemModel
 from irtfish.engine.mode import Peak
+from irtfish.engine.program import stan_tuple
 from irtfish.measures.table import Sample, Table
 
 _NUDGE = 1e-6  # for a derivative, from tables that have 16 digits
@@ -115,15 +116,14 @@ def _directions(gradients: Floats, errors: Floats) -> Floats:
 
 
 def _modes_under(peak: Peak, changes: Floats) -> Draws:
-    """The mode under each change (changes, anchors' rows, nodes) in the anchors' table."""
+    """The mode under each change (changes, anchors' rows, points) in the anchors' table."""
     target = peak.target
     if not target.blocks.sufficient and len(target.blocks.sample) > 2 * _PERSONS:
         target = target.condensed(_PERSONS)
     data, start, found = target.stan_data(target.grid), peak.mode.values, []
     for change in changes:
-        file = target.program.data_file(
-            data | {"anchor_log_prob": data["anchor_log_prob"] + change}
-        )
+        table = stan_tuple(target.grid.anchor_points, data["irt_anchors"]["2"] + change)
+        file = target.program.data_file(data | {"irt_anchors": table})
         found.append(target.program.modes(file, [start.as_start()], target.n_persons)[0].values)
         start = found[0]
     return Draws.joined(found).parameters()
@@ -160,7 +160,7 @@ def carried(peak: Peak, draws: Draws, table_draws: Draws, table: Table, sample: 
     errors, rows = _all_errors(items.anchors), items.anchor_rows
     at_points, at_nodes = (
         _Derivatives.of(items, items.anchors, points)
-        for points in (table.points, peak.target.grid.tabulated)
+        for points in (table.points, peak.target.grid.anchor_points)
     )
     scores = _directions(at_points.gradient(_expected_counts(table, sample, rows)), errors)
     steps = np.vstack([0 * errors[0], _STEP * scores.T @ errors / len(errors)])

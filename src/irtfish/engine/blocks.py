@@ -1,4 +1,4 @@
-"""Pack patterns into the blocks that stan/include/block_data.stan describes."""
+"""Pack patterns into the blocks that stan/include/internal/data.stan describes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from irtfish.arrays import Bools, Floats, Ints
+from irtfish.engine.program import stan_tuple
 from irtfish.measures.table import Sample
 from irtfish.patterns import Layout
 
@@ -20,40 +21,42 @@ _FEWEST_FOR_OWN_FORM = 30
 class Blocks:
     sample: Sample  # what the kernel sums over: stand-ins where the sum score is sufficient
     members: tuple[Ints, ...]  # each block's patterns
-    fixed: Ints  # (blocks, 5) count, patterns, first and last column, form
+    fixed: Ints  # (blocks, 5) count, patterns, columns before, columns, form
+    blocks_before: Ints  # (groups + 1,)
+    feature: Ints  # (columns,)
     arrays: dict[str, Any]
 
     @property
     def sufficient(self) -> bool:
-        return bool(self.arrays["sufficient"])
+        return bool(self.arrays["irt_sufficient"])
 
     def stan_data(self, n_nodes: int, windows: Ints | None) -> dict[str, Any]:
         """`windows` (patterns, 2) holds the first and last node that each pattern needs."""
         span = np.tile([0, n_nodes - 1], (len(self.members), 1))
         if windows is not None:
             span = np.array([[windows[m, 0].min(), windows[m, 1].max()] for m in self.members])
-        block = np.column_stack([self.fixed[:, :4], span + 1, self.fixed[:, 4]])
-        return self.arrays | {"n_blocks": len(block), "block": block}
+        facts = np.column_stack(
+            [self.fixed[:, :4], span[:, 0], np.diff(span) + 1, self.fixed[:, 4]]
+        )
+        blocks = stan_tuple(facts, self.blocks_before, self.feature)
+        return self.arrays | {"irt_n_blocks": len(facts), "irt_blocks": blocks}
 
 
 def no_responses(n_groups: int, n_covariates: int) -> dict[str, Any]:
     """Block data under which a program gives only its prior and its table."""
     sizes = (
-        "n_all_items n_all_steps sufficient n_forms n_summed_nodes nodes_filled n_blocks n_columns "
-        "n_words n_numeric"
+        "n_summed filled n_items n_steps sufficient n_forms n_form_features n_blocks n_columns "
+        "n_words n_numbers"
     )
-    empty = (
-        "lowest_row step_row step_lowest_row step_total form_feature block feature packed numeric "
-        "numeric_start summed_nodes fill_weight"
-    )
+    none_before = [0] * (n_groups + 1)
     return {
-        **dict.fromkeys(sizes.split(), 0),
-        **dict.fromkeys(empty.split(), ()),
-        "score_total": np.zeros(n_groups),
-        "covariate_gram": np.zeros(n_groups * n_covariates**2),
-        "form_start": [0],
-        "group_form_start": [0] * (n_groups + 1),
-        "block_start": [0] * (n_groups + 1),
+        **{f"irt_{name}": 0 for name in sizes.split()},
+        **dict.fromkeys(["irt_words", "irt_numbers", "irt_number_start"], ()),
+        "irt_grid": stan_tuple((), ()),
+        "irt_rows": stan_tuple((), (), ()),
+        "irt_totals": stan_tuple((), np.zeros(n_groups), np.zeros((n_groups, n_covariates**2))),
+        "irt_forms": stan_tuple((), [0], none_before),
+        "irt_blocks": stan_tuple((), none_before, ()),
     }
 
 
@@ -148,7 +151,7 @@ def pack(
     is_numeric = feature <= numeric.shape[1]
     ends = np.cumsum([0, *map(len, features)])
     fixed = [
-        (count, len(own), start + 1, end, form + 1)
+        (count, len(own), start, end - start, form + 1)
         for count, own, (start, end), form in zip(
             counts, members, pairwise(ends), form_of, strict=True
         )
@@ -157,31 +160,31 @@ def pack(
     arrays = {
         **_rows(layout, table_row),
         **_totals(whole, n_groups),
-        "sufficient": int(sufficient),
-        "n_forms": len(all_forms),
-        "form_start": np.cumsum([0, *map(len, all_forms)]),
-        "form_feature": np.concatenate(all_forms) + n_covariates + 1,
-        "group_form_start": np.cumsum([0, *map(len, forms)]),
-        "block_start": np.searchsorted(groups, np.arange(n_groups + 1)),
-        "n_columns": len(feature),
-        "feature": feature,
-        "n_words": n_words,
-        "packed": np.concatenate(packed),
-        "n_numeric": sum(map(len, numbers)),
-        "numeric": np.concatenate(numbers),
-        "numeric_start": np.where(is_numeric, (np.cumsum(is_numeric) - 1) * n_words * _WORD, -1),
+        "irt_sufficient": int(sufficient),
+        "irt_n_forms": len(all_forms),
+        "irt_n_form_features": sum(map(len, all_forms)),
+        "irt_forms": stan_tuple(
+            np.concatenate(all_forms) + n_covariates + 1,
+            np.cumsum([0, *map(len, all_forms)]),
+            np.cumsum([0, *map(len, forms)]),
+        ),
+        "irt_n_columns": len(feature),
+        "irt_n_words": n_words,
+        "irt_words": np.concatenate(packed),
+        "irt_n_numbers": sum(map(len, numbers)),
+        "irt_numbers": np.concatenate(numbers),
+        "irt_number_start": np.where(is_numeric, (np.cumsum(is_numeric) - 1) * n_words * _WORD, -1),
     }
-    return Blocks(kernel, members, np.array(fixed), arrays)
+    blocks_before = np.searchsorted(groups, np.arange(n_groups + 1))
+    return Blocks(kernel, members, np.array(fixed), blocks_before, feature, arrays)
 
 
 def _rows(layout: Layout, table_row: Ints) -> dict[str, Any]:
     lowest, steps = table_row[layout.first_row] + 1, layout.category > 0
     return {
-        "n_all_items": layout.n_items,
-        "n_all_steps": layout.n_rows - layout.n_items,
-        "lowest_row": lowest,
-        "step_row": table_row[steps] + 1,
-        "step_lowest_row": lowest[layout.item[steps]],
+        "irt_n_items": layout.n_items,
+        "irt_n_steps": layout.n_rows - layout.n_items,
+        "irt_rows": stan_tuple(lowest, table_row[steps] + 1, lowest[layout.item[steps]]),
     }
 
 
@@ -193,8 +196,5 @@ def _totals(sample: Sample, n_groups: int) -> dict[str, Any]:
         [patterns.totals] if n_groups == 1 else [patterns.chosen.T @ own for own in weights],
         dtype=float,
     )
-    return {
-        "step_total": totals[:, category > 0].ravel(),
-        "score_total": totals @ category,
-        "covariate_gram": np.ravel([(covariates.T * own) @ covariates for own in weights]),
-    }
+    products = np.array([((covariates.T * counts) @ covariates).ravel() for counts in weights])
+    return {"irt_totals": stan_tuple(totals[:, category > 0], totals @ category, products)}

@@ -62,7 +62,7 @@ def probe(items: ItemModel) -> Table:
 def check_mode(items: ItemModel, mode: Mode) -> None:
     """The table that results are computed from must be the one that was fitted."""
     fitted = mode.log_density - items.log_prior(mode.values).scalar("lp__")[0]
-    if not np.isclose(fitted, mode.values.scalar("log_lik")[0], rtol=1e-8, atol=1e-3):
+    if not np.isclose(fitted, mode.values.scalar("irt_log_lik")[0], rtol=1e-8, atol=1e-3):
         raise _broken(
             items.model, "the model block and generated quantities build different tables."
         )

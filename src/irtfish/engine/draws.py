@@ -57,7 +57,7 @@ class Draws:
 
     def parameters(self) -> "Draws":
         """Without the sampler's own columns and the generated quantities."""
-        end = self.columns.get("log_lik", slice(None)).start
+        end = self.columns.get("irt_log_lik", slice(None)).start
         return self._only([n for n, name in enumerate(self.names[:end]) if not name.endswith("__")])
 
     def reported(self) -> "Draws":

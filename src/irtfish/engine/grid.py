@@ -10,6 +10,7 @@ from irtfish.arrays import Floats, Ints
 from irtfish.engine.draws import Draws
 from irtfish.engine.filling import Filling, fewest_nodes
 from irtfish.engine.items import ItemModel
+from irtfish.engine.program import stan_tuple
 from irtfish.measures.table import Sample, Table
 from irtfish.patterns import Patterns
 
@@ -25,8 +26,8 @@ _FEWEST_FOR_FILLING, _SPARSE_SHARE = 200, 0.2
 
 @dataclass(frozen=True)
 class Grid:
-    nodes: Floats  # (nodes,) evenly spaced
-    scaled: bool  # in units of the trait's SD; otherwise anchors fix the scale
+    nodes: Floats  # (nodes,) evenly spaced, from each frame's origin and in its unit
+    anchor_spacing: float  # of the points between which the anchors' table is interpolated
     level: int = 0  # how often it was tightened
     windows: Ints | None = None  # (patterns, 2) the first and last node that each needs
     filling: Filling | None = None  # only for a sparse design
@@ -37,10 +38,9 @@ class Grid:
 
     def stan_data(self) -> dict[str, Any]:
         return {
-            "n_summed_nodes": len(self.nodes),
-            "summed_nodes": self.nodes,
-            "nodes_filled": int(self.filling is not None),
-            "fill_weight": self.filling.weight if self.filling else (),
+            "irt_n_summed": len(self.nodes),
+            "irt_filled": int(self.filling is not None),
+            "irt_grid": stan_tuple(self.nodes, self.filling.weight if self.filling else ()),
         }
 
     @property
@@ -48,10 +48,15 @@ class Grid:
         """The nodes at which the model computes its table."""
         return self.nodes[self.filling.kept] if self.filling else self.nodes
 
+    @property
+    def anchor_points(self) -> Floats:
+        """They spread out away from the centred anchors, where the curves straighten, to ±40."""
+        return 4 * np.sinh(_even(-3, 3, self.anchor_spacing / 4, None))
+
     def finer_and_wider(self) -> "Grid":
         margin = 0.15 * np.ptp(self.nodes)
         nodes = _even(self.nodes[0] - margin, self.nodes[-1] + margin, 0.6 * self.spacing, None)
-        return Grid(nodes, self.scaled)
+        return Grid(nodes, 0.6 * self.anchor_spacing)
 
 
 def _even(low: float, high: float, spacing: float, most: int | None) -> Floats:
@@ -62,17 +67,27 @@ def _even(low: float, high: float, spacing: float, most: int | None) -> Floats:
 
 def rough_grid(items: ItemModel) -> Grid:
     """Enough to find a mode's neighbourhood, before anything is known of the trait."""
-    if items.anchors:
-        return Grid(np.linspace(-15, 15, 121), scaled=False)
-    return Grid(np.linspace(-5, 5, 51 if items.model.curves_may_fall else 31), scaled=True)
+    n_nodes = 51 if items.model.curves_may_fall or items.anchors else 31
+    return Grid(np.linspace(-5, 5, n_nodes), _anchor_spacing(items, 0))
 
 
-def _reach(population: Table, sample: Sample, n_sd: float) -> tuple[float, float]:
-    """The range within `n_sd` of any person's prior mean, at any draw."""
-    design = sample.design
-    centres = population.centres(design if design.shape[1] else design[:1])
-    spread = n_sd * population.trait_sd.max(axis=1)
-    return float((centres.min(axis=1) - spread).min()), float((centres.max(axis=1) + spread).max())
+def _anchor_spacing(items: ItemModel, level: int) -> float:
+    """The error of interpolation goes with the sixth power of spacing × slope, in each response."""
+    steepest = np.max(items.anchors.values.get("slope", 1)) if items.anchors else 1
+    responses = max(items.totals[items.anchor_rows].sum(), 1000)
+    return float(0.3 * (1000 / responses) ** (1 / 6) / max(steepest, 1) ** 0.5 * 0.75**level)
+
+
+def _reach(population: Table, sample: Sample, n_sd: float) -> Floats:
+    """(groups, 2) The range within `n_sd` of any member's prior mean, at any draw."""
+    ends = []
+    for group, sd in enumerate(population.trait_sd.T):
+        design = sample.design[sample.group == group]
+        centres = population.centres(design if np.ptp(design, axis=0).any() else design[:1])
+        ends.append(
+            [(centres.min(axis=1) - n_sd * sd).min(), (centres.max(axis=1) + n_sd * sd).max()]
+        )
+    return np.array(ends)
 
 
 @dataclass(frozen=True)
@@ -80,53 +95,51 @@ class Survey:
     """The persons' posteriors at one set of parameter values."""
 
     table: Table
-    narrowest: float  # posterior SD
-    mass: Floats  # (points,) the mean posterior
-
-
-def _moments(table: Table, sample: Sample) -> tuple[Floats, Floats]:
-    """Each pattern's posterior SD at the first draw, and the mean posterior (points,)."""
-    mean, square, mass = np.empty(len(sample)), np.empty(len(sample)), np.zeros(len(table.points))
-    for own in table.posteriors(sample):
-        weights = own.weights[0]
-        mean[own.index], square[own.index] = np.array([table.points, table.points**2]) @ weights
-        mass += weights @ sample.patterns.counts[own.index]
-    return np.sqrt(np.maximum(square - mean**2, 0)), mass / mass.sum()
+    narrowest: Floats  # (groups,) posterior SD
+    mass: Floats  # (groups, points) the sum of the posteriors, over that of all groups
 
 
 def _survey(items: ItemModel, sample: Sample, values: Draws) -> Survey:
-    pilot = sample.thinned(_PILOT)
-    low, high = _reach(items.population(values), sample, 9)
-    n_points = 91
+    pilot, n_points = sample.thinned(_PILOT), 91
+    reach = _reach(items.population(values), sample, 9)
     while True:
-        table = items.table(values, np.linspace(low, high, n_points))
-        sd, mass = _moments(table, pilot)
-        if sd.min() > 0.8 * table.spacing or n_points > MOST_NODES:
-            return Survey(table, max(float(sd.min()), 0.5 * table.spacing), mass)
+        table = items.table(values, np.linspace(reach.min(), reach.max(), n_points))
+        narrowest, mass = table.trait_sd[0].copy(), np.zeros((items.n_groups, n_points))
+        for block in table.posteriors(pilot):
+            group, weights = pilot.group[block.index[0]], block.weights[0]
+            mean, square = np.array([table.points, table.points**2]) @ weights
+            narrowest[group] = min(narrowest[group], max((square - mean**2).min(), 0) ** 0.5)
+            mass[group] += weights @ pilot.patterns.counts[block.index]
+        if narrowest.min() > 0.8 * table.spacing or n_points > MOST_NODES:
+            return Survey(table, np.maximum(narrowest, 0.5 * table.spacing), mass / mass.sum())
         n_points *= 3
 
 
 def design(items: ItemModel, sample: Sample, values: Draws, level: int) -> Grid:
     """The coarsest grid that should pass, made stricter by each `level`."""
     found, n_persons = _survey(items, sample, values), sample.patterns.n_persons
+    origin, unit = items.origins_and_units(values)
     allowed = TOLERANCE / 20 / 10**level
     # The trapezoid rule's relative error on a normal density is 2·exp(-2·(π·SD / spacing)²). Its
     # sign varies from person to person, whereas what is cut off in the tails adds up.
     ripple, tail = allowed / np.sqrt(n_persons), allowed / n_persons
-    spacing = found.narrowest * np.pi * np.sqrt(2 / np.log(2 / ripple)) * 0.75**level
-    low, high = _reach(found.table, sample, -float(ndtri(tail)))
-    tails = np.minimum(np.cumsum(found.mass), np.cumsum(found.mass[::-1])[::-1])
-    needed = found.table.points[tails > tail]
-    points = _even(min(low, needed[0]), max(high, needed[-1]), spacing, MOST_NODES)
+    spacing = (found.narrowest / unit).min() * np.pi * np.sqrt(2 / np.log(2 / ripple)) * 0.75**level
+    reach = (_reach(found.table, sample, -float(ndtri(tail))) - origin[:, None]) / unit[:, None]
+    standard = (found.table.points - origin[:, None]) / unit[:, None]
+    tails = np.minimum(
+        np.cumsum(found.mass, axis=1), np.cumsum(found.mass[:, ::-1], axis=1)[:, ::-1]
+    )
+    needed = np.r_[reach.ravel(), standard[tails > tail]]
+    nodes = _even(needed.min(), needed.max(), spacing, MOST_NODES)
+    points = origin[:, None] + unit[:, None] * nodes
     windows = filling = None
     if len(sample) >= _FEWEST_FOR_WINDOWS and level < 3:
         # A block takes the nodes that any of its patterns needs, so most lose far less than this.
-        windows = _windows(items.table(values, points), sample, 10 * tail)
+        windows = _windows(found.table, sample, points, 10 * tail)
     if _is_sparse(sample.patterns) and level < 5:
-        mass = np.interp(points, found.table.points, found.mass)
-        filling = _filling(items, values, points, mass / mass.sum(), 10 * allowed)
-    unit = 1 if items.anchors else values.scalar("trait_unit")[0]
-    return Grid(points / unit, not items.anchors, level, windows, filling)
+        mass = sum(np.interp(nodes, x, y) for x, y in zip(standard, found.mass, strict=True))
+        filling = _filling(items, values, points, mass / np.sum(mass), 10 * allowed)
+    return Grid(nodes, _anchor_spacing(items, level), level, windows, filling)
 
 
 def _is_sparse(patterns: Patterns) -> bool:
@@ -137,23 +150,29 @@ def _is_sparse(patterns: Patterns) -> bool:
 def _filling(
     items: ItemModel, values: Draws, points: Floats, mass: Floats, allowed: float
 ) -> Filling | None:
-    """It must also serve when the nodes stretch or shrink with the trait's SD."""
-    stretched = np.outer([1] if items.anchors else [0.9, 1.1], points)
+    """It must serve each group's `points`, also when they stretch or shrink with the trait's SD."""
+    frames = np.unique(points, axis=0)
+    middle = frames.mean(axis=1, keepdims=True)
+    stretched = np.multiply.outer([0.9, 1.1], frames - middle) + middle
     log_prob = items.table(values, stretched.ravel(), precise=True).log_prob[0]
-    curves = np.maximum(log_prob, -700).transpose(1, 0, 2).reshape(-1, len(points))
+    curves = np.maximum(log_prob, -700).transpose(1, 0, 2).reshape(-1, len(mass))
     if not np.isfinite(curves).all():
         return None
     copies = len(curves) // len(items.totals)
     return fewest_nodes(curves, np.repeat(items.totals / copies, copies), mass, allowed)
 
 
-def _windows(table: Table, sample: Sample, allowed: float) -> Ints:
-    windows = np.empty((len(sample), 2), dtype=np.int32)
-    last = len(table.points) - 1
-    for own in table.posteriors(sample):
-        index, matters = own.index, own.weights[0] > allowed
-        windows[index, 0] = np.minimum(matters.argmax(axis=0), last - 1)
-        windows[index, 1] = np.maximum(last - matters[::-1].argmax(axis=0), windows[index, 0] + 1)
+def _windows(table: Table, sample: Sample, points: Floats, allowed: float) -> Ints:
+    """`points` (groups, nodes) are the trait values that each group is summed over."""
+    windows, last = np.empty((len(sample), 2), dtype=np.int32), points.shape[1] - 1
+    for group, nodes in enumerate(points):
+        members = np.flatnonzero(sample.group == group)
+        part = sample if len(members) == len(sample) else sample.take(members)
+        for block in table.at(nodes).posteriors(part):
+            matters = block.weights[0] > allowed
+            first = np.minimum(matters.argmax(axis=0), last - 1)
+            final = np.maximum(last - matters[::-1].argmax(axis=0), first + 1)
+            windows[members[block.index]] = np.column_stack([first, final])
     return windows
 
 
@@ -161,18 +180,19 @@ def output_points(
     items: ItemModel, sample: Sample, draws: Draws, mode: Draws, grid: Grid
 ) -> Floats:
     """Trait values that serve all the draws at once, fine enough for posterior quantiles."""
-    population = items.population(draws)
-    unit = mode.scalar("trait_unit")[0] if grid.scaled else 1
-    at_mode = items.population(mode).trait_sd
-    shrinkage = np.quantile((population.trait_sd / at_mode).min(axis=1), 0.02)
-    spacing = min(0.7 * _survey(items, sample, mode).narrowest, grid.spacing * unit) * np.clip(
-        shrinkage, 0.3, 1
+    population, (origin, unit) = items.population(draws), items.origins_and_units(mode)
+    shrinkage = np.quantile(
+        (population.trait_sd / items.population(mode).trait_sd).min(axis=1), 0.02
     )
-    low, high = _reach(population, sample, 6.5)
+    spacing = min(0.7 * _survey(items, sample, mode).narrowest.min(), grid.spacing * unit.max())
+    reach = _reach(population, sample, 6.5)
+    low, high = reach.min(), reach.max()
     if items.model.ratio_scale:  # The second moment of exp(trait) lies 2·SD² further up.
         high += min(2 * float(population.trait_sd.max()) ** 2, high - low)
-    low, high = min(low, grid.nodes[0] * unit), max(high, grid.nodes[-1] * unit)
-    return _even(low, high, spacing, max(_MOST_POINTS, len(grid.nodes) + 3))
+    low = min(low, (origin + unit * grid.nodes[0]).min())
+    high = max(high, (origin + unit * grid.nodes[-1]).max())
+    most = max(_MOST_POINTS, len(grid.nodes) + 3)
+    return _even(low, high, spacing * np.clip(shrinkage, 0.3, 1), most)
 
 
 def curve_points(points: Floats) -> Floats:

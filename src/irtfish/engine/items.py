@@ -11,7 +11,7 @@ import numpy as np
 from irtfish.arrays import Bools, Floats, Ints
 from irtfish.engine.blocks import no_responses
 from irtfish.engine.draws import Draws
-from irtfish.engine.program import Program, Start
+from irtfish.engine.program import Program, Start, stan_tuple
 from irtfish.errors import InputError
 from irtfish.measures.table import Table
 from irtfish.models import Model
@@ -21,6 +21,8 @@ from irtfish.patterns import Layout
 POPULATION = ("trait_sd", "trait_mean", "group_mean", "coefficient", "dif")
 # As good as impossible, and still safe to add up in single precision.
 _LOWEST_LOG_PROB = -1e5
+_FEWEST_TO_SHARE = 150  # persons, who fix their SD to within about a quarter
+_ANY_NODES = np.array([0.0, 1.0])
 _ROUNDING = 1e-4
 _PROJECTIONS: dict[str | None, Callable[[Floats], Floats]] = {
     "sum_to_zero_vector": lambda x: x - x.mean(axis=-1, keepdims=True),
@@ -46,7 +48,7 @@ class ItemModel:
     modelling: Modelling
     layout: Layout
     totals: Ints  # (rows,) persons in each category
-    n_groups: int = 1
+    group_sizes: tuple[int, ...] = (0,)  # persons
     n_covariates: int = 0
     anchors: Anchors | None = None
     # (groups - 1, items) Whether both that group and the first answered the item. Only under DIF.
@@ -69,6 +71,25 @@ class ItemModel:
     def table_row(self) -> Ints:
         """(rows,) Where each row is in Stan's table, which has the anchored items last."""
         return np.argsort(np.argsort(~np.isin(self.layout.item, self.free), kind="stable"))
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.group_sizes)
+
+    @cached_property
+    def frame(self) -> Ints:
+        """(groups,) The frame whose nodes each group is summed over, counted from 0.
+
+        Large groups share one, and so one table. A small group's mean and SD are so uncertain that
+        only nodes which follow them can be few.
+        """
+        alone = (np.array(self.group_sizes) < _FEWEST_TO_SHARE) | bool(self.modelling.dif)
+        leader = np.where(alone, np.arange(self.n_groups), alone.argmin())
+        return np.unique(leader, return_inverse=True)[1]
+
+    def origins_and_units(self, values: Draws) -> tuple[Floats, Floats]:
+        """(groups,) Of each group's frame, at one draw with its generated quantities."""
+        return values["irt_origin"][0, self.frame], values["irt_unit"][0, self.frame]
 
     @property
     def n_versions(self) -> int:
@@ -100,47 +121,58 @@ class ItemModel:
         fixed = ItemModel.plain(self.program, self.model, self.modelling, self.anchor_layout)
         return np.asarray(fixed.table_given(self.anchors.values, points).log_prob[0, 0])
 
-    def stan_data(self, nodes: Floats, scaled: bool = False) -> dict[str, Any]:
-        """All that stan/include/data.stan declares, with no responses and nothing emitted."""
+    def stan_data(
+        self, nodes: Floats = _ANY_NODES, anchor_points: Floats | None = None
+    ) -> dict[str, Any]:
+        """All that stan/include/data.stan declares, with no responses and nothing emitted.
+
+        The likelihood needs `anchor_points`, and its nodes follow the population. Without them
+        the nodes are fixed, for a table.
+        """
 
         def choice(name: str) -> int:
             choices = get_args(Modelling.__annotations__[name])
             return choices.index(getattr(self.modelling, name)) + 1
 
-        anchor_log_prob = self.anchor_log_prob(nodes)
+        fixed = anchor_points is None
+        points = anchor_points if anchor_points is not None and self.anchors else np.zeros(0)
+        anchored = self.anchor_log_prob(points) if len(points) else ()
+        frame = np.arange(self.n_groups) % self.n_versions if fixed else self.frame
         return {
             "n_items": len(self.free),
             "n_categories": self.layout.n_categories[self.free],
             **self._landmarks,
+            "n_slopes": len(self.free) if self.modelling.slopes else 0,
             "link": choice("link"),
             "gamma_kind": choice("gamma"),
             "priors": choice("priors"),
-            "slopes": int(self.modelling.slopes),
-            "n_groups": self.n_groups,
-            "n_versions": self.n_versions,
-            "n_covariates": self.n_covariates,
-            "anchored": int(self.anchors is not None),
-            "n_nodes": len(nodes),
-            "nodes": nodes,
-            "scaled_nodes": int(scaled),
-            "n_anchor_rows": len(anchor_log_prob),
-            "anchor_log_prob": anchor_log_prob,
             "emit": 0,
-            "emit_table": 0,
+            "irt_n_groups": self.n_groups,
+            "irt_n_covariates": self.n_covariates,
+            "irt_anchored": int(self.anchors is not None),
+            "irt_unit_sd": int(self.modelling.slopes and not self.anchors),
+            "irt_dif": int(bool(self.modelling.dif)),
+            "irt_n_nodes": len(nodes),
+            "irt_nodes": nodes,
+            "irt_nodes_fixed": int(fixed),
+            "irt_frame": frame + 1,
+            "irt_n_anchor_rows": len(anchored),
+            "irt_n_anchor_points": len(points),
+            "irt_anchors": stan_tuple(points, anchored),
             **no_responses(self.n_groups, self.n_covariates),
         }
 
     @cached_property
     def prior_data(self) -> Path:
-        return self.program.data_file(self.stan_data(np.array([0.0, 1.0])))
+        return self.program.data_file(self.stan_data())
 
     def log_prior(self, draws: Draws) -> Draws:
         """lp__ without the likelihood, then its gradient."""
         return self.program.log_density(self.prior_data, draws)
 
     def _table_data(self, points: Floats) -> tuple[Path, Floats]:
-        data = self.stan_data(points)
-        return self.program.data_file(data | {"emit": 1, "emit_table": 1}), data["anchor_log_prob"]
+        data = self.program.data_file(self.stan_data(points) | {"emit": 1})
+        return data, self.anchor_log_prob(points)
 
     def table(self, draws: Draws, points: Floats, precise: bool = False) -> Table:
         data, anchored = self._table_data(points)
@@ -203,7 +235,7 @@ class ItemModel:
         shape = (len(draws), self.n_versions, len(points), n_free)
         log_prob = np.empty((*shape[:2], self.layout.n_rows, len(points)), emitted.values.dtype)
         row = np.argsort(self.table_row)
-        log_prob[:, :, row[:n_free]] = emitted["table"].reshape(shape).swapaxes(2, 3)
+        log_prob[:, :, row[:n_free]] = emitted["irt_table"].reshape(shape).swapaxes(2, 3)
         log_prob[:, :, row[n_free:]] = anchored
         np.maximum(log_prob, _LOWEST_LOG_PROB, out=log_prob)
         return replace(self.population(draws), points=points, log_prob=log_prob)

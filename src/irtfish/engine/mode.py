@@ -83,8 +83,8 @@ def climb(target: Target, start: Mode) -> Peak:
         mode = target.program.modes(target.data, [mode.values.as_start()], target.n_persons)[0]
         error = target.grid_error(mode.values)
         # A grid that was designed far from the mode gets a second chance at the same level.
-        units = [own.values.scalar("trait_unit")[0] for own in (before, mode)]
-        moved = not tighter_by and abs(np.log(units[0] / units[1])) > 0.1
+        units = [found.values["irt_unit"] for found in (before, mode)]
+        moved = not tighter_by and np.abs(np.log(units[0] / units[1])).max() > 0.1
         if not (moved or error > TOLERANCE / 4) or not target.can_tighten:
             return Peak(target, mode)
         target = target.redesigned(mode.values, 0 if moved else 1 + (error > 1))

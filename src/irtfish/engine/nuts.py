@@ -69,7 +69,7 @@ def _judged(peak: Peak, chains: list[Draws], care: int) -> Sampled:
     return Sampled(
         "nuts",
         draws,
-        draws.scalar("log_lik"),
+        draws.scalar("irt_log_lik"),
         len(chains),
         of_chains(reported.reshape(len(chains), -1, reported.shape[1])),
         divergences=int(draws["divergent__"].sum()),

@@ -178,7 +178,7 @@ def compute(items: ItemModel, sample: Sample, running: Running) -> Posterior:
         anchor_draws,
         metric.restored_table(curves),
         sufficient,
-        float(mode.scalar("log_lik")[0]),
+        float(mode.scalar("irt_log_lik")[0]),
         n_parameters - (0 if items.anchors else items.n_versions - 1),
         len(grid.nodes),
         error,

@@ -35,13 +35,18 @@ _FEWEST_FREE_BYTES = 2**20
 Start = Mapping[str, Any] | float
 
 
+def stan_tuple(*parts: Any) -> dict[str, Any]:
+    """As CmdStan reads a tuple from JSON."""
+    return {str(n): part for n, part in enumerate(parts, start=1)}
+
+
 class StanFailure(ToolchainError):
     """CmdStan started, but the program failed on these data or values."""
 
 
 @dataclass(frozen=True)
 class Mode:
-    values: Draws  # one draw, with lp__, log_lik and trait_unit
+    values: Draws  # one draw, with lp__ and the generated quantities
     file: Path
 
     @property
@@ -234,7 +239,7 @@ class Program:
         """(draws,) `prior` is the data without the responses."""
         works = partial(self._generated, data), partial(self._density, prior)
         generated, density = self._in_parts(draws, *works)
-        return generated.scalar("log_lik"), density.scalar("lp__")
+        return generated.scalar("irt_log_lik"), density.scalar("lp__")
 
     def unconstrained(self, data: Path, draws: Draws) -> Floats:
         """(parameters,) The first draw on the sampler's scale, which only its diagnostics show."""

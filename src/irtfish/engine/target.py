@@ -55,7 +55,7 @@ class Target:
         return blocks.stan_data(len(grid.nodes), grid.windows) | grid.stan_data()
 
     def stan_data(self, grid: Grid) -> dict[str, Any]:
-        return self.items.stan_data(grid.tabulated, grid.scaled) | self._responses(grid)
+        return self.items.stan_data(grid.tabulated, grid.anchor_points) | self._responses(grid)
 
     def _file(self, grid: Grid, emit: bool) -> Path:
         return self.program.data_file(self.stan_data(grid) | {"emit": int(emit)})
@@ -74,11 +74,11 @@ class Target:
         return self._file(self.grid.finer_and_wider(), emit=True)
 
     def log_lik(self, draws: Draws) -> Floats:
-        return self.program.generate(self.data, draws).scalar("log_lik")
+        return self.program.generate(self.data, draws).scalar("irt_log_lik")
 
     def grid_error(self, draws: Draws) -> float:
         """The largest change in the total log-likelihood on a finer, wider and unfilled grid."""
-        finer = self.program.generate(self._finer_data, draws).scalar("log_lik")
+        finer = self.program.generate(self._finer_data, draws).scalar("irt_log_lik")
         error = float(np.abs(finer - self.log_lik(draws)).max())
         return np.inf if np.isnan(error) else error
 
@@ -111,11 +111,10 @@ class Target:
     def cost(self) -> float:
         """The work in one gradient, in rough microseconds. It counts operations, not time."""
         data, tabulated = self._responses(self.grid), len(self.grid.tabulated)
-        block = data["block"]
-        cells = block[:, 1] * (block[:, 5] - block[:, 4] + 1)
-        width = tabulated if self.grid.filling else block[:, 3] - block[:, 2] + 1
-        table = self.items.layout.n_rows * self.items.n_versions
-        for_each_node = 0.06 * table + 0.003 * len(data["form_feature"])
+        _, n_patterns, _, n_columns, _, n_nodes, _ = data["irt_blocks"]["1"].T
+        cells, width = n_patterns * n_nodes, tabulated if self.grid.filling else n_columns
+        table = self.items.layout.n_rows * (self.items.frame.max() + 1)
+        for_each_node = 0.06 * table + 0.003 * data["irt_n_form_features"]
         return float((cells * (0.01 + 0.0002 * width)).sum() + for_each_node * tabulated)
 
 

@@ -66,7 +66,7 @@ def _item_model(job: Job, choice: Choice, executable: Path, pool: Workers) -> It
         choice.modelling,
         patterns.layout,
         patterns.totals,
-        n_groups,
+        tuple(np.bincount(job.sample.group, patterns.counts).astype(int).tolist()),
         len(job.design.terms) - (n_groups - 1),
         anchors,
         comparable,

@@ -18,7 +18,7 @@ _MOST_ROUNDS = 30
 
 def prior_draws(items: ItemModel) -> Draws:
     """Draws of every parameter, from the model's own program run on no responses."""
-    data = items.program.data_file(items.stan_data(np.array([0.0, 1.0])))
+    data = items.program.data_file(items.stan_data())
     return items.program.chains(data, [_PRIOR_CHAIN])[0].draws.parameters()
 
 

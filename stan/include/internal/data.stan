@@ -1,0 +1,70 @@
+// Data that no model file needs to touch. Every name here starts with irt_.
+
+// The population.
+int<lower=1> irt_n_groups;
+int<lower=0> irt_n_covariates;
+int<lower=0, upper=1> irt_anchored;        // anchors set the trait's origin and unit
+int<lower=0, upper=1> irt_unit_sd;         // free slopes leave the first group's SD at 1
+int<lower=0, upper=1> irt_dif;             // each group has its own version of every item
+
+// The trait values at which the model computes its table. A frame is an origin and a unit for these
+// nodes. It follows the mean and SD of the first group that uses it, unless the nodes are fixed.
+int<lower=2> irt_n_nodes;
+vector[irt_n_nodes] irt_nodes;
+int<lower=0, upper=1> irt_nodes_fixed;     // if so, generated quantities hold the table
+array[irt_n_groups] int<lower=1> irt_frame;
+
+// The nodes that are summed over. In a sparse design they are more than those of the table, and
+// the table times a matrix of weights fills them in. Otherwise that matrix is empty.
+int<lower=0> irt_n_summed;
+int<lower=0, upper=1> irt_filled;
+tuple(vector[irt_n_summed],                                       // nodes
+      matrix[irt_filled * irt_n_nodes, irt_filled * irt_n_summed] // weights
+     ) irt_grid;
+
+// The anchored items' table, between whose points it is interpolated.
+int<lower=0> irt_n_anchor_rows;
+int<lower=0> irt_n_anchor_points;
+tuple(vector[irt_n_anchor_points],                                // points
+      matrix[irt_n_anchor_rows, irt_n_anchor_points]              // log probabilities
+     ) irt_anchors;
+
+// Where each item is in the table, which has the anchored items last. A step is any category but
+// the lowest.
+int<lower=0> irt_n_items;
+int<lower=0> irt_n_steps;
+tuple(array[irt_n_items] int,                                     // each item's lowest row
+      array[irt_n_steps] int,                                     // each step's row
+      array[irt_n_steps] int                                      // and its item's lowest row
+     ) irt_rows;
+
+// Sums over each group's persons.
+int<lower=0, upper=1> irt_sufficient;      // the sum score says all about the trait
+tuple(matrix[irt_n_groups, irt_n_steps],                          // persons in each step's category
+      vector[irt_n_groups],                                       // sum scores
+      matrix[irt_n_groups, irt_n_covariates * irt_n_covariates]   // products of covariates
+     ) irt_totals;
+
+// The responses are blocks of distinct patterns that share a group, a count and a window of nodes.
+// A form lists the features that every pattern of a block has. In a sparse design each pattern has
+// a form of its own, and its block names the first.
+int<lower=0> irt_n_forms;
+int<lower=0> irt_n_form_features;
+tuple(array[irt_n_form_features] int,                             // features, form after form
+      array[irt_n_forms + 1] int,                                 // features before each form's
+      array[irt_n_groups + 1] int                                 // forms before each group's
+     ) irt_forms;
+
+int<lower=0> irt_n_blocks;
+int<lower=0> irt_n_columns;
+tuple(array[irt_n_blocks, 7] int,                                 // as irt_block_log_lik names them
+      array[irt_n_groups + 1] int,                                // blocks before each group's
+      array[irt_n_columns] int                                    // the feature in each column
+     ) irt_blocks;
+
+// The blocks' other features stand side by side. A column of 0s and 1s comes 30 rows to an integer.
+int<lower=0> irt_n_words;
+array[irt_n_columns * irt_n_words] int irt_words;
+int<lower=0> irt_n_numbers;
+vector[irt_n_numbers] irt_numbers;         // the columns that hold scores or covariates
+array[irt_n_columns] int irt_number_start; // where a column starts among those, or -1

@@ -1,0 +1,182 @@
+// The likelihood with the trait integrated out. docs/contributing.md derives the form used here,
+// and data.stan describes the data arguments.
+
+/**
+ * What each feature of a pattern adds to its log joint density at each node. The features are its
+ * covariates, its steps (or only its sum score, where that is sufficient) and the items it answered.
+ */
+matrix irt_feature_effects(matrix log_prob, vector trait, vector tilt, vector coefficient,
+                           int sufficient, array[] int lowest_row, array[] int step_row,
+                           array[] int step_lowest_row) {
+  int n_covariates = size(coefficient);
+  int n_higher = sufficient ? 1 : size(step_row);
+  matrix[n_covariates + n_higher + size(lowest_row), size(trait)] effect;
+  for (q in 1:size(trait)) {
+    for (c in 1:n_covariates) {
+      effect[c, q] = coefficient[c] * tilt[q];
+    }
+    for (s in 1:n_higher) {
+      effect[n_covariates + s, q]
+        = sufficient ? trait[q] : log_prob[step_row[s], q] - log_prob[step_lowest_row[s], q];
+    }
+    for (i in 1:size(lowest_row)) {
+      effect[n_covariates + n_higher + i, q] = log_prob[lowest_row[i], q];
+    }
+  }
+  return effect;
+}
+
+/** The summed effects of the features of each of one group's forms. */
+matrix irt_form_effects(matrix effect, int group, array[] int feature, array[] int features_before,
+                        array[] int forms_before) {
+  int n_forms = forms_before[group + 1] - forms_before[group];
+  matrix[n_forms, cols(effect)] of_form;
+  vector[rows(effect)] terms;
+  // With the nodes outermost, one column of effects stays in the processor's cache.
+  for (q in 1:cols(effect)) {
+    for (f in 1:n_forms) {
+      int start = features_before[forms_before[group] + f];
+      int n_terms = features_before[forms_before[group] + f + 1] - start;
+      for (n in 1:n_terms) {
+        terms[n] = effect[feature[start + n], q];
+      }
+      of_form[f, q] = sum(terms[1:n_terms]);
+    }
+  }
+  return of_form;
+}
+
+/**
+ * Each node's log weight. Covariates tilt the weights, which must then be the density itself.
+ * Otherwise they are made to sum to one, which stays right however small the SD gets.
+ */
+vector irt_log_weights(vector log_density, real spacing, int tilted) {
+  real log_total = tilted ? -log(spacing) : log_sum_exp(log_density);
+  vector[size(log_density)] log_weight;
+  for (q in 1:size(log_density)) {
+    log_weight[q] = log_density[q] - log_total;
+  }
+  return log_weight;
+}
+
+/** What the tilt leaves out of one group's log weights: half of each person's squared shift. */
+real irt_tilt_constant(vector coefficient, real sd, int group, data matrix products) {
+  real total = 0;
+  for (c in 1:size(coefficient)) {
+    for (d in 1:size(coefficient)) {
+      total += products[group, (c - 1) * size(coefficient) + d] * coefficient[c] * coefficient[d];
+    }
+  }
+  return -0.5 * total / square(sd);
+}
+
+/**
+ * What a sufficient sum score leaves out of one group's likelihood. The log odds of category r
+ * against the lowest are r * trait plus a constant, which any one node reveals.
+ */
+real irt_score_constant(matrix log_prob, vector trait, int group, data matrix step_total,
+                        data vector score_total, array[] int step_row,
+                        array[] int step_lowest_row) {
+  int q = (size(trait) + 1) %/% 2;
+  real total = -score_total[group] * trait[q];
+  for (s in 1:size(step_row)) {
+    total += step_total[group, s] * (log_prob[step_row[s], q] - log_prob[step_lowest_row[s], q]);
+  }
+  return total;
+}
+
+/**
+ * The sum over a block's persons of log_sum_exp(log_weight + the effects of their features). Stan's
+ * fused GLM gives the first node's term minus that, with analytic gradients.
+ */
+real irt_block_log_lik(array[] int block_facts, matrix effect, matrix of_form, vector log_weight,
+                       array[] int feature, data matrix features, data vector feature_totals,
+                       data matrix fill_weight) {
+  int count = block_facts[1];           // the persons who gave each pattern
+  int n_patterns = block_facts[2];
+  int columns_before = block_facts[3];
+  int n_columns = block_facts[4];
+  int nodes_before = block_facts[5];
+  int n_nodes = block_facts[6];
+  int form = block_facts[7];            // counted within the group
+
+  vector[n_nodes] intercept;
+  for (q in 1:n_nodes) {
+    intercept[q] = log_weight[nodes_before + q];
+  }
+  real at_first_node = n_patterns * intercept[1];
+  if (cols(fill_weight) > 0) {
+    // Each pattern's effects are added up at a few nodes, and the GLM's product fills in the others.
+    matrix[n_patterns, cols(effect)] of_pattern;
+    vector[n_patterns] terms;
+    for (q in 1:cols(effect)) {
+      for (p in 1:n_patterns) {
+        terms[p] = of_form[form + p - 1, q];
+        for (c in 1:n_columns) {
+          terms[p] += features[p, columns_before + c] * effect[c, q];
+        }
+        of_pattern[p, q] = terms[p];
+      }
+      at_first_node += fill_weight[q, nodes_before + 1] * sum(terms);
+    }
+    return count * (at_first_node - categorical_logit_glm_lpmf(
+      1 | of_pattern, intercept, block(fill_weight, 1, nodes_before + 1, cols(effect), n_nodes)));
+  }
+  matrix[n_columns, n_nodes] of_column;
+  for (q in 1:n_nodes) {
+    intercept[q] += of_form[form, nodes_before + q];
+    for (c in 1:n_columns) {
+      of_column[c, q] = effect[feature[columns_before + c], nodes_before + q];
+    }
+  }
+  at_first_node += n_patterns * of_form[form, nodes_before + 1];
+  for (c in 1:n_columns) {
+    at_first_node += feature_totals[columns_before + c] * of_column[c, 1];
+  }
+  return count * (at_first_node - categorical_logit_glm_lpmf(
+    1 | block(features, 1, columns_before + 1, n_patterns, n_columns), intercept, of_column));
+}
+
+/** population holds the groups' means, their SDs and the covariates' coefficients. */
+real irt_marginal_log_lik(array[] matrix tables, tuple(vector, vector, vector) population,
+                          tuple(vector, vector) frames, array[] int frame, data vector nodes,
+                          data tuple(vector, matrix) grid,
+                          tuple(array[] int, array[] int, array[] int) item_rows, int sufficient,
+                          data tuple(matrix, vector, matrix) totals,
+                          tuple(array[] int, array[] int, array[] int) forms,
+                          tuple(array[,] int, array[] int, array[] int) blocks,
+                          data matrix features, data vector feature_totals) {
+  int n_covariates = size(population.3);
+  int n_effects = n_covariates + (sufficient ? 1 : size(item_rows.2)) + size(item_rows.1);
+  real total = 0;
+  for (g in 1:size(frame)) {
+    real origin = frames.1[frame[g]];
+    real unit = frames.2[frame[g]];
+    real start = origin - population.1[g];
+    real spacing = unit * (grid.1[2] - grid.1[1]);
+    // A density that is narrower than the grid could sum to far more than one.
+    real sd = n_covariates > 0 ? fmax(population.2[g], 0.7 * spacing) : population.2[g];
+    vector[size(nodes)] trait;
+    for (q in 1:size(nodes)) {
+      trait[q] = origin + unit * nodes[q];
+    }
+    vector[size(nodes)] tilt = irt_log_density_and_tilt(nodes, start, unit, sd).2;
+    vector[size(grid.1)] log_weight
+      = irt_log_weights(irt_log_density_and_tilt(grid.1, start, unit, sd).1, spacing, n_covariates);
+    matrix[n_effects, size(nodes)] effect = irt_feature_effects(
+      tables[frame[g]], trait, tilt, population.3, sufficient, item_rows.1, item_rows.2, item_rows.3);
+    matrix[forms.3[g + 1] - forms.3[g], size(nodes)] of_form
+      = irt_form_effects(effect, g, forms.1, forms.2, forms.3);
+
+    total += irt_tilt_constant(population.3, sd, g, totals.3);
+    if (sufficient) {
+      total += irt_score_constant(tables[frame[g]], trait, g, totals.1, totals.2, item_rows.2,
+                                  item_rows.3);
+    }
+    for (b in (blocks.2[g] + 1):blocks.2[g + 1]) {
+      total += irt_block_log_lik(blocks.1[b], effect, of_form, log_weight, blocks.3, features,
+                                 feature_totals, grid.2);
+    }
+  }
+  return total;
+}

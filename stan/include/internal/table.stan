@@ -1,0 +1,50 @@
+// The table of all the items, estimated and anchored, at each frame's nodes.
+
+/**
+ * A table's column at any trait value: from a polynomial through the six nearest of its ascending
+ * points, and from a straight line beyond them.
+ */
+vector irt_interpolated(data matrix log_prob, data vector points, real trait) {
+  int n_points = size(points);
+  int above = 1;
+  while (above <= n_points && points[above] < trait) {
+    above += 1;
+  }
+  int n_used = above == 1 || above > n_points ? 2 : 6;
+  int first = min(max(above - n_used %/% 2, 1), n_points - n_used + 1);
+  vector[n_used] weight;
+  for (j in 1:n_used) {
+    weight[j] = 1;
+    for (k in 1:n_used) {
+      if (k != j) {
+        weight[j] *= (trait - points[first + k - 1])
+                     / (points[first + j - 1] - points[first + k - 1]);
+      }
+    }
+  }
+  return block(log_prob, 1, first, rows(log_prob), n_used) * weight;
+}
+
+/**
+ * Each frame's table, with the anchored items last. Where the likelihood will subtract entries from
+ * one another, none is below -700: larger ones would leave nothing but rounding error.
+ */
+array[] matrix irt_frame_tables(matrix log_prob, data vector nodes, tuple(vector, vector) frames,
+                                data tuple(vector, matrix) anchors, int sufficient) {
+  int n_free = rows(log_prob);
+  int n_anchored = rows(anchors.2);
+  array[size(frames.1)] matrix[n_free + n_anchored, size(nodes)] tables;
+  vector[n_anchored] anchored;
+  for (f in 1:size(frames.1)) {
+    for (q in 1:size(nodes)) {
+      if (n_anchored > 0) {
+        anchored = irt_interpolated(anchors.2, anchors.1, frames.1[f] + frames.2[f] * nodes[q]);
+      }
+      for (r in 1:(n_free + n_anchored)) {
+        real entry = r > n_free ? anchored[r - n_free] : log_prob[r, (f - 1) * size(nodes) + q];
+        tables[f, r, q] = entry < -700 && !sufficient ? -700 : entry;
+      }
+    }
+  }
+  return tables;
+}
