@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import UndefinedError
 from threadpoolctl import threadpool_limits
 
-from irtfish.errors import InputError, IrtfishError
+from irtfish.errors import InputError, IrtfishError, cause_of
 from irtfish.host import stoppable
 from irtfish.results.comparison import Comparison
 from irtfish.results.fit import Fit
@@ -62,7 +62,7 @@ def _export(result: Result, folder: Path, format: str, overwrite: bool) -> list[
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
     except OSError as error:
-        raise InputError(f"Cannot write the figures to {folder}: {error.strerror}.") from error
+        raise InputError(f"Cannot write the figures to {folder}: {cause_of(error)}.") from error
     return list(files)
 
 

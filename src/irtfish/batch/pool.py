@@ -15,6 +15,7 @@ from pathlib import Path
 
 from irtfish.batch.state import record_failure, state_of
 from irtfish.batch.task import Fingerprints, Task
+from irtfish.engine.workers import scratch_folder
 from irtfish.host import THREAD_VARIABLES, uninterrupted
 from irtfish.progress import Progress
 from irtfish.responses.wording import counted
@@ -26,7 +27,9 @@ _SECONDS_OF_DOUBT = 0.2
 
 class _Worker:
     def __init__(self) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="irtfish-", ignore_cleanup_errors=True)
+        self._scratch = tempfile.TemporaryDirectory(
+            prefix="irtfish-", dir=scratch_folder(), ignore_cleanup_errors=True
+        )
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "irtfish.batch.worker"],
             stdin=subprocess.PIPE,

@@ -4,12 +4,38 @@ Every module here imports NumPy and the API only inside its command, so that --h
 """
 
 import gc
+import io
 import os
 import sys
+from contextlib import suppress
+from typing import Any, TextIO
 
-from irtfish.errors import InputError, IrtfishError
+from irtfish.errors import InputError, IrtfishError, cause_of
 from irtfish.host import THREAD_VARIABLES, stoppable
 from irtfish.text import printable
+
+
+class _Output(io.FileIO):
+    """A reader that has seen enough, such as `head`, changes neither results nor exit code."""
+
+    def write(self, data: Any, /) -> int:
+        with suppress(BrokenPipeError):
+            return super().write(data)
+        return len(data)
+
+
+def _reopened(stream: TextIO) -> TextIO:
+    """Without a buffer, so that no failure to write is put off until Python exits."""
+    output = _Output(os.dup(stream.fileno()), "w")
+    return io.TextIOWrapper(output, stream.encoding, "backslashreplace", write_through=True)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory."
+    return (
+        f"{cause_of(error)}." if isinstance(error, OSError) and not error.filename else str(error)
+    )
 
 
 def main() -> None:
@@ -18,9 +44,9 @@ def main() -> None:
         os.environ[variable] = "1"
     # At its usual pace, the garbage collector takes a fifth of the time that the imports do.
     gc.set_threshold(2_000_000)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    for name in ("stdout", "stderr"):
+        with suppress(AttributeError, OSError):  # It is closed, or it is no file.
+            setattr(sys, name, _reopened(getattr(sys, name)))
 
     from irtfish.cli.app import app
 
@@ -28,8 +54,8 @@ def main() -> None:
         with stoppable():  # Already while importing, as cmdstanpy makes a temporary folder then.
             app(prog_name="irtfish")
     except (IrtfishError, OSError, MemoryError) as error:
-        message = "Out of memory." if isinstance(error, MemoryError) else str(error)
-        print(f"Error: {printable(message)}", file=sys.stderr)
+        with suppress(OSError):
+            print(f"Error: {printable(_message(error))}", file=sys.stderr)
         sys.exit(getattr(error, "exit_code", InputError.exit_code))
     finally:
         gc.freeze()  # Python need not search all the libraries for garbage as it exits.

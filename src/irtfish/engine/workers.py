@@ -2,21 +2,34 @@
 
 import errno
 import os
+import resource
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
 
-from irtfish.errors import InputError
+from irtfish.errors import InputError, cause_of
 from irtfish.host import kill_children_in, stop_if_asked, uninterrupted
 from irtfish.progress import Progress
 
 T = TypeVar("T")
 _PROBE = bytes(8192)
+_MAKE_ROOM = "Make room there, or set TMPDIR to another folder."
+_REMEDIES = {errno.ENOSPC: _MAKE_ROOM, errno.EDQUOT: _MAKE_ROOM, errno.EFBIG: "Raise that limit."}
+
+
+def _suits_cmdstan(path: Path) -> bool:
+    """CmdStan takes a path with a comma for a list of files."""
+    return "," not in str(path)
+
+
+def scratch_folder(suits: Callable[[Path], bool] = _suits_cmdstan) -> Path:
+    """TMPDIR, or /tmp if the program that is to work there cannot take TMPDIR's name."""
+    return next(filter(suits, [Path(tempfile.gettempdir())]), Path("/tmp"))
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,16 @@ class Workers:
         return Path(tempfile.mkdtemp(dir=self.folder))
 
     def _check_room(self) -> None:
-        """On a full disk, CmdStan cuts its files short and may still report success."""
+        """On a full disk, CmdStan cuts its files short and may still report success.
+
+        At the limit on file size it is killed, which would pass for a lack of memory.
+        """
+        if (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
+            for folder, _, names in os.walk(self.folder):
+                for name in names:
+                    with suppress(FileNotFoundError):  # A job has cleared up after itself.
+                        if Path(folder, name).stat().st_size >= limit:
+                            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
         with tempfile.TemporaryFile(dir=self.folder) as file:
             file.write(_PROBE)
 
@@ -66,6 +88,7 @@ class Workers:
 @contextmanager
 def workers(cores: int, progress: Progress, parent: Path | None = None) -> Iterator[Workers]:
     """Workers whose folder, under TMPDIR unless `parent` is given, is removed afterwards."""
+    parent = parent or scratch_folder()
     try:
         folder = tempfile.TemporaryDirectory(prefix="irtfish-", dir=parent)
         try:
@@ -74,9 +97,8 @@ def workers(cores: int, progress: Progress, parent: Path | None = None) -> Itera
             with uninterrupted():
                 folder.cleanup()
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno not in _REMEDIES:
             raise
         raise InputError(
-            f"Cannot write temporary files in {parent or tempfile.gettempdir()}: "
-            f"{os.strerror(error.errno)}. Make room there, or set TMPDIR to another folder."
+            f"Cannot write temporary files in {parent}: {cause_of(error)}. {_REMEDIES[error.errno]}"
         ) from error

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from irtfish.errors import InputError
+from irtfish.errors import InputError, cause_of
 from irtfish.progress import Progress
 from irtfish.results.comparison import Comparison, rank
 from irtfish.results.files import read_fit, read_record, write_fit, write_record
@@ -32,8 +32,9 @@ def _add_report(result: Result, folder: Path) -> None:
         (folder / REPORT).write_bytes(page(result))
     except Exception as error:
         (folder / REPORT).unlink(missing_ok=True)
+        cause = cause_of(error) if isinstance(error, OSError) else repr(error)
         Progress().notice(
-            f"Could not write {REPORT}: {error!r}. The other results are complete, and "
+            f"Could not write {REPORT}: {cause}. The other results are complete, and "
             "`irtfish report DIR` tries again."
         )
 
