@@ -19,7 +19,7 @@ import psutil
 
 from irtfish import fit, models
 from irtfish.engine.build import executables
-from irtfish.engine.toolchain import install_packages
+from irtfish.engine.conda import install_packages, is_installed
 from irtfish.measures.convergence import of_chains
 from irtfish.progress import Progress
 
@@ -172,9 +172,8 @@ def edstan(data, model, warm_up=150, draws=400):
 def _rscript():
     """R with mirt, TAM and lme4, from conda-forge."""
     prefix = WORK / "r"
-    if not (prefix / "finished").exists():
+    if not is_installed(prefix):
         install_packages(["r-mirt", "r-tam", "r-lme4"], prefix)
-        (prefix / "finished").touch()
     return prefix / "bin" / "Rscript"
 
 

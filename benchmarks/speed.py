@@ -163,7 +163,7 @@ def main():
     (WORK / "measured").mkdir(parents=True, exist_ok=True)
     compileall.compile_dir(ROOT / "src", quiet=1)  # as installing does
     if arguments.again:
-        for saved in (WORK / "measured").glob(f"*{arguments.again}*"):
+        for saved in (WORK / "measured").glob(f"*{arguments.again}*.json"):
             saved.unlink()
     row("Case", "irtfish", "Against", "Ratio", "Target", "Met")
     row(*["---"] * 6)

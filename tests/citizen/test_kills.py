@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
+from filelock import SoftFileLease
 
 import irtfish
 from irtfish.host import stoppable, uninterrupted
@@ -74,7 +74,7 @@ def test_a_killed_fit_leaves_no_partial_result(stage, number, earlier, empty_cac
             assert list(run.scratch.iterdir()) == []
             assert list(earlier.parent.iterdir()) == [earlier]
         for lock in (tmp_path / "cache").glob("locks/*"):  # Orphans must not hold it either.
-            FileLock(lock).acquire(timeout=0)
+            SoftFileLease(lock, lease_duration=120).acquire(timeout=5)
     assert contents(earlier) == before
     assert [own for own in earlier.parent.iterdir() if own.name[0] != "."] == [earlier]
     assert not list((tmp_path / "cache").glob("models/*"))
@@ -99,13 +99,13 @@ def test_ctrl_c_reaches_the_chains_too(tmp_path):
 def test_a_fit_that_waits_for_another_one_to_compile_can_be_stopped(empty_cache, tmp_path):
     def with_the_lock_taken():
         def take(lock, *arguments, **keywords):
-            FileLock.acquire = real
-            take.other = FileLock(lock.lock_file)
+            SoftFileLease.acquire = real
+            take.other = SoftFileLease(lock.lock_file, lease_duration=lock.lease_duration)
             take.other.acquire()
             print("waiting")
             return real(lock, *arguments, **keywords)
 
-        real, FileLock.acquire = FileLock.acquire, take
+        real, SoftFileLease.acquire = SoftFileLease.acquire, take
 
     arguments = (*FIT, "--out", tmp_path / "out")
     with started(*arguments, folder=tmp_path, env=empty_cache, before=with_the_lock_taken) as run:

@@ -5,7 +5,7 @@ import platform
 import re
 import shutil
 import subprocess
-import tempfile
+import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from irtfish.engine.toolchain import (
     find_toolchain,
     suits_make,
 )
-from irtfish.engine.workers import Workers, workers
+from irtfish.engine.workers import Workers, scratch_folder, workers
 from irtfish.errors import InputError, ToolchainError
 from irtfish.models import STAN_FOLDER, Model
 from irtfish.progress import Progress
@@ -67,7 +67,8 @@ class _Builder:
     flags: str
 
     def _key(self, *more: object) -> str:
-        recipe = (self.toolchain, self.flags, _MAKE_OPTIONS, platform.machine(), *more)
+        settings = self.toolchain.settings(), self.flags, _MAKE_OPTIONS
+        recipe = (self.toolchain, *settings, platform.machine(), *more)
         return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
     def path(self, model: Model) -> Path:
@@ -104,15 +105,14 @@ class _Builder:
                 + "\n".join(causes[:8] or lines[-8:])
             )
 
-    def main_object(self, pool: Workers) -> Path | None:
-        """CmdStan's own half of each program, unless the one that it comes with will do.
+    def main_object(self, pool: Workers) -> Path:
+        """CmdStan's half of each program. The one that it comes with may have other settings.
 
         Eigen allocates memory differently under AVX, so halves that were compiled with different
         flags corrupt the heap.
         """
-        if not self.flags:
-            return None
-        target = cache_folder() / "objects" / f"main-{self._key()}.o"
+        compiler = self.toolchain.environment().get("CXX")
+        target = cache_folder() / "objects" / f"main-{self._key(compiler)}.o"
         with cache_lock(target.name, pool.stopping):
             if not target.exists():
                 built = pool.new_folder() / "main.o"
@@ -140,18 +140,20 @@ class _Builder:
             self._make(
                 built.with_suffix(".o"), flags="" if model.own_file else "-DSTAN_NO_RANGE_CHECKS"
             )
-            options = []
-            if cached := self.main_object(pool):
-                main = shutil.copy(cached, built.parent / "main.o")
-                options = [f"CMDSTAN_MAIN_O={main}", f"--old-file={main}"]
-            self._make(built, *options)
+            main = shutil.copy(self.main_object(pool), built.parent / "main.o")
+            self._make(built, f"CMDSTAN_MAIN_O={main}", f"--old-file={main}")
             _publish(built, target)
 
 
 def _publish(built: Path, target: Path) -> None:
     target.parent.mkdir(exist_ok=True)
-    shutil.copy(built, target.with_suffix(".partial"))
-    target.with_suffix(".partial").replace(target)
+    # A process that was suspended until its lock lapsed may be doing the same.
+    unfinished = target.with_suffix(f".{uuid.uuid4().hex}.partial")
+    try:
+        shutil.copy(built, unfinished)
+        unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def executables(
@@ -167,10 +169,9 @@ def executables(
     missing = {path: model for model, path in zip(models, paths, strict=True) if not path.exists()}
     if missing:
         names = ", ".join(model.name for model in missing.values())
-        scratch = next(filter(suits_make, [Path(tempfile.gettempdir())]), Path("/tmp"))
         with (
             progress.stage("compile", f"Compiling {names} (once; a minute or two)"),
-            workers(cores, progress, scratch) as pool,
+            workers(cores, progress, scratch_folder(suits_make)) as pool,
         ):
             best = builders[0]
             jobs: list[Callable[[], object]] = [

@@ -1,24 +1,32 @@
 """Find CmdStan and its compiler, or install conda-forge's build into the cache."""
 
-import asyncio
 import os
 import re
-import shutil
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-from filelock import FileLock, Timeout
+from filelock import SoftFileLease, Timeout
 from platformdirs import user_cache_path
 
+from irtfish.engine.conda import install_packages, is_installed
 from irtfish.errors import ToolchainError
 from irtfish.progress import Progress
 
-OLDEST_CMDSTAN = (2, 37)
+# Earlier versions read the rows of `log_prob`'s input in the wrong order.
+OLDEST_CMDSTAN = (2, 39)
 _INSTALLED_CMDSTAN = "2.39"
+# The variables that change what CmdStan's makefiles build. Those that a cluster's modules set for
+# any program, such as CXX, are left out, or its nodes would miss what its login node compiled.
+_BUILD_VARIABLES = re.compile(
+    r"STAN_(THREADS|MPI|OPENCL|CPP_OPTIMS|NO_RANGE_CHECKS)|INTEGRATED_OPENCL|OPENCL_\w+_ID"
+    r"|(CXXFLAGS|CPPFLAGS|LDFLAGS|LDLIBS)_\w+"
+)
+# Longer than a network file system may take to show that a lock was renewed.
+_SECONDS_UNTIL_A_LOCK_LAPSES = 120
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,12 @@ class Toolchain:
             variables["PATH"] = f"{programs}{os.pathsep}{os.getenv('PATH', os.defpath)}"
         return variables
 
+    def settings(self) -> tuple[bytes, list[tuple[str, str]]]:
+        """What the user has told make: the file make/local, and the variables."""
+        local = self.cmdstan / "make" / "local"
+        variables = [pair for pair in os.environ.items() if _BUILD_VARIABLES.fullmatch(pair[0])]
+        return local.read_bytes() if local.exists() else b"", sorted(variables)
+
 
 def cache_folder() -> Path:
     return Path(os.getenv("IRTFISH_CACHE") or user_cache_path("irtfish")).expanduser().absolute()
@@ -49,13 +63,18 @@ def suits_make(path: Path) -> bool:
 
 @contextmanager
 def cache_lock(name: str, stopping: Event | None = None) -> Iterator[None]:
-    """Be the only process that adds `name` to the cache. The lock dies with its holder.
+    """Be the only process that adds `name` to the cache.
+
+    The lock is a file that its holder keeps renewing, since many clusters' file systems have no
+    locks, or only ones that other nodes cannot see. It lapses if its holder dies.
 
     No signal reaches a worker thread, so `stopping` ends its wait.
     """
     try:
         (cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
-        lock = FileLock(cache_folder() / "locks" / name, mode=0o666)
+        lock = SoftFileLease(
+            cache_folder() / "locks" / f"{name}.lease", lease_duration=_SECONDS_UNTIL_A_LOCK_LAPSES
+        )
         while not lock.is_locked:
             if stopping and stopping.is_set():
                 raise CancelledError
@@ -99,48 +118,18 @@ def find_toolchain(progress: Progress) -> Toolchain:
     if named := os.getenv("CMDSTAN"):
         return _inspect(Path(named).expanduser())
     prefix = cache_folder() / f"cmdstan-{_INSTALLED_CMDSTAN}"
-    finished = prefix / "finished"
-    if not finished.exists():
+    if not is_installed(prefix):
         for cmdstan in sorted(Path(os.path.expanduser("~/.cmdstan")).glob("cmdstan-*"))[::-1]:  # noqa: PTH111  Path.expanduser raises where there is no home
             with suppress(ToolchainError):
                 return _inspect(cmdstan)
         with cache_lock("CmdStan"):
-            if not finished.exists():
+            if not is_installed(prefix):
                 progress.notice(
                     f"No CmdStan found. Installing conda-forge's build and its compiler into "
                     f"{prefix} (210 MB to download, 1.1 GB on disk). This happens once."
                 )
                 _install(prefix)
-                finished.touch()
     return _inspect(prefix / "bin" / "cmdstan")
-
-
-def install_packages(names: list[str], prefix: Path) -> None:
-    """From conda-forge. They are installed in place, since they record their own location."""
-    from rattler import Gateway, VirtualPackage, install, solve
-
-    downloads = prefix.with_name("downloads")
-
-    async def fetch() -> None:
-        records = await solve(
-            ["conda-forge"],
-            names,
-            gateway=Gateway(cache_dir=downloads / "index"),
-            virtual_packages=VirtualPackage.detect(),
-        )
-        await install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
-
-    shutil.rmtree(prefix, ignore_errors=True)
-    try:
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            asyncio.run(fetch())
-        else:  # A notebook already runs an event loop in this thread.
-            with ThreadPoolExecutor(1) as pool:
-                pool.submit(asyncio.run, fetch()).result()
-    finally:
-        shutil.rmtree(downloads, ignore_errors=True)
 
 
 def _install(prefix: Path) -> None:
