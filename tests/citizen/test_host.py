@@ -103,8 +103,8 @@ def test_a_full_log_does_not_stop_the_work(monkeypatch):
 
 def test_another_node_s_leftovers_stay_until_they_are_old(earlier, monkeypatch):
     before = contents(earlier)
-    aside = earlier.rename(earlier.with_name(".out.old.node7.cluster.41"))
-    unfinished = earlier.with_name(".out.new.node7.cluster.41")
+    aside = earlier.rename(earlier.with_name(".out.irtfish-old.node7.cluster.41"))
+    unfinished = earlier.with_name(".out.irtfish-new.node7.cluster.41")
     unfinished.mkdir()
     check_writable(earlier, overwrite=True)
     assert set(earlier.parent.iterdir()) == {aside, unfinished}
@@ -117,7 +117,7 @@ def test_another_node_s_leftovers_stay_until_they_are_old(earlier, monkeypatch):
 
 def test_a_killed_run_with_this_process_number_blocks_nothing(earlier):
     for role in ("new", "old"):
-        left = earlier.with_name(f".out.{role}.{socket.gethostname()}.{os.getpid()}")
+        left = earlier.with_name(f".out.irtfish-{role}.{socket.gethostname()}.{os.getpid()}")
         left.mkdir()
         (left / "half").touch()
     with new_folder(earlier, overwrite=True) as new:

@@ -38,7 +38,7 @@ def test_fit_writes_the_promised_files(tmp_path):
     assert pd.read_csv(folder / "item_fit.csv")["flagged"].dtype == bool
     assert (folder / "report.html").exists()
     record = json.loads((folder / "fit.json").read_text())
-    assert (record["format_version"], record["model"], record["trusted"]) == (1, "pcm", True)
+    assert (record["format_version"], record["model"], record["trusted"]) == (2, "pcm", True)
     assert [record["data"][key] for key in ("persons", "items", "responses")] == [392, 4, 1568]
     assert {"options", "seed", "versions", "seconds"} == record["run"].keys()
 

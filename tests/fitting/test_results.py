@@ -118,7 +118,7 @@ def test_damaged_and_later_folders_are_refused(tmp_path):
     (tmp_path / "out" / "arrays.npz").write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(InputError, match="damaged"):
         irtfish.load(tmp_path / "out")
-    (tmp_path / "out" / "fit.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "out" / "fit.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(InputError, match="later irtfish"):
         irtfish.load(tmp_path / "out")
     with pytest.raises(InputError, match="no result folder"):

@@ -16,8 +16,7 @@ from irtfish.batch.status import KEYS, state_counts, status_table
 from irtfish.batch.task import Task
 from irtfish.batch.truth import LABELS, RANK_BINS, RANK_DRAWS, errors
 from irtfish.progress import Progress
-from irtfish.results.files import read_record
-from irtfish.results.tables import read_table
+from irtfish.results.files import StoredFit
 from irtfish.simulation.options import PRIOR, REALISTIC
 
 Tables = dict[str, pd.DataFrame]
@@ -47,12 +46,11 @@ def _gathered(plan: Plan, status: pd.DataFrame, progress: Progress) -> Tables:
             continue
         folder, truth = task.folder(plan.out), result_record(task, plan.out)["truth"]
         whose = {"condition": task.condition, "model": task.label, "replicate": task.replicate}
-        record = read_record(folder / "fit.json")
-        rows["fits"].append(whose | _fit_row(record))
+        stored = StoredFit.at(folder)
+        rows["fits"].append(whose | _fit_row(stored.record))
         whose["trusted"] = state == DONE
         for name in _STACKED:
-            if f"{name}.csv" in record["files"]:
-                frame = read_table(folder / f"{name}.csv")
+            if (frame := stored.table(name)) is not None:
                 known = {"truth": truth["value"], "rank": truth["rank"]} if truth else {}
                 own = whose | dict(frame.items()) | (known if name == "parameters" else {})
                 frames[name].append(pd.DataFrame(own))

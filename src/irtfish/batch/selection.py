@@ -27,13 +27,6 @@ def _selected(comparison: Comparison) -> Iterator[tuple[str, ...]]:
         yield tuple(rivals.dropna(subset=name).sort_values(name)["model"][:1])
 
 
-def _compared(rows: pd.DataFrame) -> Comparison | None:
-    fitted = rows[rows["state"] != FAILED]
-    fits = {own["model"]: read_fit(own["folder"], light=True) for _, own in fitted.iterrows()}
-    failures = {own["model"]: own["reason"] for _, own in rows.drop(fitted.index).iterrows()}
-    return rank(fits, failures) if fits else None
-
-
 def selection_tables(status: pd.DataFrame, progress: Progress) -> dict[str, pd.DataFrame]:
     """A replicate counts once none of its fits is pending, even if all of them failed."""
     tables, events, unlike = [], [], set()
@@ -42,8 +35,11 @@ def selection_tables(status: pd.DataFrame, progress: Progress) -> dict[str, pd.D
         progress.update(n / len(groups))
         if len(rows) < 2 or (rows["state"] == PENDING).any():
             continue
+        fitted, failed = rows[rows["state"] != FAILED], rows[rows["state"] == FAILED]
+        fits = {row["model"]: read_fit(row["folder"], light=True) for _, row in fitted.iterrows()}
+        failures = dict(zip(failed["model"], failed["reason"], strict=True))
         try:
-            comparison = _compared(rows)
+            comparison = rank(fits, failures) if fits else None
         except InputError as error:
             if condition not in unlike:
                 progress.notice(f"The models of {condition} are not compared. {error}")

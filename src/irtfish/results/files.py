@@ -1,11 +1,15 @@
 """The files of one fit's folder, and the way back from them."""
 
+import codecs
+import hashlib
+import io
 import json
 import math
 import os
 import zipfile
-from collections.abc import Mapping
-from dataclasses import asdict, fields
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +24,7 @@ from irtfish.measures.criteria import Indices
 from irtfish.measures.table import Table
 from irtfish.patterns import Layout
 from irtfish.responses.coded import Coding
+from irtfish.results.agreement import disagreeing_files
 from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
 from irtfish.results.folder import FORMAT_VERSION
 from irtfish.results.tables import read_table, write_table
@@ -40,10 +45,19 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def write_record(record: Mapping[str, Any], path: Path) -> None:
     """Write fit.json or comparison.json, listing what else its folder holds by now."""
-    files = sorted(entry.name for entry in path.parent.iterdir() if entry != path)
-    whole = _plain({"format_version": FORMAT_VERSION, **record, "files": files})
+    entries = sorted(entry for entry in path.parent.iterdir() if entry != path)
+    listing = {
+        "files": [entry.name for entry in entries],
+        "sha256": {entry.name: _digest(entry) for entry in entries if entry.is_file()},
+    }
+    whole = _plain({"format_version": FORMAT_VERSION, **record, **listing})
     text = json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
     path.write_text(text, encoding="utf-8", errors="backslashreplace")
 
@@ -102,56 +116,104 @@ def _numbers(record: dict[str, Any], optional: tuple[str, ...] = ()) -> dict[str
     return {k: math.nan if v is None and k not in optional else v for k, v in record.items()}
 
 
+def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
+    """A fit's record as it would be written now, but with no digests to check its files by."""
+    diagnostics, options = record["diagnostics"], record["run"]["options"]
+    # A record that does not count the proposals has a draw for each.
+    weighed = diagnostics["draws"] if record["method"] == "importance" else None
+    diagnostics.setdefault("proposals", weighed)
+    if options["priors"] == "default":
+        options["priors"] = "wide"
+    return record | {"sha256": None}
+
+
+@contextmanager
+def _naming_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"The results in {folder} are damaged or incomplete: {error}.") from error
+
+
+def _changed(name: str) -> ValueError:
+    return ValueError(
+        f"{name} is not the file that this fit wrote. It was cut short, edited, saved again by a "
+        "program such as a spreadsheet, or taken from another fit. Put the original back, or "
+        "delete the folder and fit again. To edit a table, use a copy outside the folder"
+    )
+
+
+@dataclass(frozen=True)
+class StoredFit:
+    """A fit's folder, whose files are checked against its record as they are read."""
+
+    folder: Path
+    record: dict[str, Any]
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> "StoredFit":
+        folder = Path(path).expanduser()
+        record = read_record(folder / "fit.json")
+        with _naming_damage(folder):
+            return cls(folder, _from_format_1(record) if record["format_version"] == 1 else record)
+
+    def content(self, name: str) -> io.BytesIO:
+        """In memory, where HDF5 needs no lock from the file system."""
+        data, digests = (self.folder / name).read_bytes(), self.record["sha256"]
+        if digests is not None and hashlib.sha256(data).hexdigest() != digests[name]:
+            # Windows' line ends and byte order mark, which a transfer may add, change no value.
+            data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+            if hashlib.sha256(data).hexdigest() != digests[name]:
+                raise _changed(name)
+        return io.BytesIO(data)
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        with _naming_damage(self.folder):
+            listed = f"{name}.csv" in self.record["files"]
+            return read_table(self.content(f"{name}.csv")) if listed else None
+
+
 def read_fit(path: str | os.PathLike[str], light: bool = False) -> Fit:
     """`light` leaves out what scoring and anchoring never use: persons, draws and checks."""
-    folder = Path(path).expanduser()
-    record = read_record(folder / "fit.json")
-    try:
+    stored = StoredFit.at(path)
+    record = stored.record
+    names = [name for name in _FIT_TABLES if not (light and name == "persons")]
+    frames: dict[str, Any] = {"persons": pd.DataFrame()} | {n: stored.table(n) for n in names}
+    check_frames: dict[str, Any] = {name: stored.table(name) for name in _CHECK_TABLES if not light}
+    with _naming_damage(stored.folder):
         coding = Coding.from_json(record["data"]["coding"])
         layout = Layout(np.array([len(item.codes) for item in coding.items]))
-
-        def frame(name: str) -> Any:
-            if f"{name}.csv" not in record["files"]:
-                return None
-            return (
-                pd.DataFrame()
-                if light and name == "persons"
-                else read_table(folder / f"{name}.csv")
-            )
-
-        with np.load(folder / _ARRAYS) as arrays:
+        with np.load(stored.content(_ARRAYS)) as arrays:
             table, curves = (
                 Table(layout, *(arrays[f"{which}_{name}"] for name in _TABLE_ARRAYS))
                 for which in ("table", "curves")
             )
             pointwise = Pointwise(arrays["pointwise_elpd"], arrays["pointwise_counts"])
-        posterior, checks = xr.DataTree(), None
-        if not light:
-            with xr.open_datatree(folder / _POSTERIOR, engine="h5netcdf") as tree:
+        posterior, checks, has_digests = xr.DataTree(), None, record["sha256"] is not None
+        # Without digests, only the draws can vouch for the parameters.
+        if not light or (not has_digests and (stored.folder / _POSTERIOR).exists()):
+            with xr.open_datatree(stored.content(_POSTERIOR), engine="h5netcdf") as tree:
                 posterior = tree.load()
-            if record["checks"]:
-                frames = {name: frame(name) for name in _CHECK_TABLES}
-                checks = Checks(**frames, summary=Summary(**record["checks"]))
+        if record["checks"] and not light:
+            checks = Checks(**check_frames, summary=Summary(**record["checks"]))
         data = record["data"] | {"coding": coding, "recodings": tuple(record["data"]["recodings"])}
         optional = ("max_r_hat", "divergences", "pareto_k", "proposals")
-        # A record that does not count the proposals has a draw for each.
-        weighed = record["diagnostics"]["draws"] if record["method"] == "importance" else None
-        diagnostics = {"proposals": weighed} | record["diagnostics"]
-        return Fit(
+        fit = Fit(
             **{name: record[name] for name in ("model", "title", "formula", "method")},
             problems=tuple(record["problems"]),
             findings=tuple(record["findings"]),
             data=Data(**data),
             indices=Indices(**_numbers(record["indices"])),
-            diagnostics=Diagnostics(**_numbers(diagnostics, optional)),
+            diagnostics=Diagnostics(**_numbers(record["diagnostics"], optional)),
             run=Run(**record["run"]),
             scale=_scale(record["scale"]),
-            **{name: frame(name) for name in _FIT_TABLES},
+            **frames,
             posterior=posterior,
             table=table,
             curves=curves,
             pointwise=pointwise,
             checks=checks,
         )
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"The results in {folder} are damaged or incomplete: {error}.") from error
+        if not has_digests and (name := next(disagreeing_files(fit, not light), None)):
+            raise _changed(name)
+        return fit

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psutil
 
-from irtfish.errors import InputError
+from irtfish.errors import InputError, cause_of
 from irtfish.host import stop_if_asked, uninterrupted
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Either marks a folder as irtfish's, and lists the files that irtfish put there.
 RECORDS = ("fit.json", "comparison.json", "tables.json")
 TASK_RECORD = "task.json"
@@ -27,13 +27,15 @@ _SECONDS_IN_USE = {"new": 86_400, "old": 60}
 
 def _strangers(folder: Path) -> list[Path]:
     """What the folder holds that is no irtfish result."""
-    own: list[str] = []
-    for record in RECORDS:
+    written: list[str] = []
+    for name in RECORDS:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            own = [*json.loads((folder / record).read_bytes())["files"], record, *_UNLISTED]
+            record = json.loads((folder / name).read_bytes())
+            if "format_version" in record:  # Another program may list its files under such a name.
+                written = [*record["files"], name, *_UNLISTED]
     found = []
     for entry in sorted(folder.iterdir()):
-        if entry.name not in own or entry.is_symlink():
+        if entry.name not in written or entry.is_symlink():
             found.append(entry)
         elif entry.is_dir():
             found += _strangers(entry)
@@ -59,7 +61,7 @@ def _refuse_to_replace(folder: Path, overwrite: bool) -> None:
 
 
 def _beside(target: Path, role: str) -> Path:
-    return target.with_name(f".{target.name}.{role}.{socket.gethostname()}.{os.getpid()}")
+    return target.with_name(f".{target.name}.irtfish-{role}.{socket.gethostname()}.{os.getpid()}")
 
 
 def _remove(path: Path) -> None:
@@ -76,7 +78,7 @@ def _abandoned(path: Path, host: str, pid: int, seconds: float) -> bool:
 
 def _tidy_after_killed_runs(target: Path) -> None:
     """Drop their unfinished files, and put back a result that one had moved aside."""
-    pattern = re.compile(rf"\.{re.escape(target.name)}\.(new|old)\.(.+)\.(\d{{1,9}})")
+    pattern = re.compile(rf"\.{re.escape(target.name)}\.irtfish-(new|old)\.(.+)\.(\d{{1,9}})")
     for found in filter(None, map(pattern.fullmatch, os.listdir(target.parent))):  # noqa: PTH208  only the names are wanted
         role, path = found[1], target.with_name(found[0])
         with suppress(FileNotFoundError):  # Another run is tidying too.
@@ -109,9 +111,8 @@ def _writing(target: Path) -> Iterator[Path]:
         finally:
             _remove(staging)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
         raise InputError(
-            f"Cannot write {target}: {cause}. Earlier results are unharmed."
+            f"Cannot write {target}: {cause_of(error)}. Earlier results are unharmed."
         ) from error
 
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -82,10 +82,10 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             file.write("\n".join(map(",".join, zip(*parts, strict=True))) + "\n")
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(source: Path | BinaryIO) -> pd.DataFrame:
     """Names and IDs come back as the text they were, "NA" and "007" too."""
     frame = pd.read_csv(
-        path, dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
+        source, dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
     )
     for name in frame:
         if name in TEXT_COLUMNS:
