@@ -66,15 +66,18 @@ def _checks(fit: Fit) -> str:
         f"{len(flagged)} of {len(items)} items flagged"
         + f" ({listed(flagged)})" * (len(flagged) > 0),
         f"{summary.pairs_flagged:,} of {summary.pairs_checked:,} pairs",
-        f"{fit.persons['flagged'].sum() / fit.persons['mean'].count():.1%} of persons.",
     ]
+    if (share := fit.share_of_persons_flagged) is not None:
+        parts.append(f"{share:.1%} of persons")
     verdicts = {
         "One trait does not explain how the items go together.": summary.unidimensional,
         "Single cancellation fails.": summary.single_cancellation,
         "Double cancellation fails.": summary.double_cancellation,
         "The score distribution is not reproduced.": summary.score_distribution_fits,
     }
-    return " ".join([", ".join(parts), *(text for text, ok in verdicts.items() if ok is False)])
+    return " ".join(
+        [", ".join(parts) + ".", *(text for text, ok in verdicts.items() if ok is False)]
+    )
 
 
 def _computation(fit: Fit) -> str:

@@ -107,6 +107,15 @@ class Fit:
     def trusted(self) -> bool:
         return not self.problems
 
+    @property
+    def share_of_persons_flagged(self) -> float | None:
+        """Among the persons who have a person-fit statistic, with each row's --count."""
+        if "lz" not in self.persons:
+            return None
+        weights = self.persons["lz"].notna() * self.persons.get("count", 1)
+        flagged = weights[self.persons["flagged"]]
+        return float(flagged.sum() / weights.sum()) if weights.any() else None
+
     def __repr__(self) -> str:
         verdict = "trusted" if self.trusted else "NOT trusted"
         return f"<Fit of {self.model} to {self.data.persons} × {self.data.items}, {verdict}>"

@@ -38,15 +38,6 @@ def _drawn_items(fit: Fit, most: int | None) -> Ints:
     return np.sort(np.argsort(unremarkable, kind="stable")[:most])
 
 
-def _persons_flagged(fit: Fit) -> float | None:
-    """As a share of those with a person-fit statistic."""
-    if "lz" not in fit.persons:
-        return None
-    persons = fit.persons
-    weights = persons["lz"].notna() * persons.get("count", 1)
-    return float(weights[persons["flagged"]].sum() / weights.sum()) if weights.any() else None
-
-
 def _of_fit(fit: Fit, most: int | None) -> tuple[Charts, dict[str, Any]]:
     span, checks = scale.Span.of(fit), fit.checks
     wright, unplaced = scale.wright_map(fit, span)
@@ -60,7 +51,11 @@ def _of_fit(fit: Fit, most: int | None) -> tuple[Charts, dict[str, Any]]:
         "drift": [] if fit.anchors is None else [evidence.drift(fit.anchors)],
         "convergence": evidence.convergence(fit),
     }
-    return charts, {"fit": fit, "unplaced": unplaced, "persons_flagged": _persons_flagged(fit)}
+    return charts, {
+        "fit": fit,
+        "unplaced": unplaced,
+        "persons_flagged": fit.share_of_persons_flagged,
+    }
 
 
 def _of_comparison(comparison: Comparison, most: int | None) -> tuple[Charts, dict[str, Any]]:
@@ -69,7 +64,7 @@ def _of_comparison(comparison: Comparison, most: int | None) -> tuple[Charts, di
         "ranking": [overlay.ranking(comparison)],
         "items": shown.charts(_drawn_items(shown.first, most)),
     }
-    facts = {"fit": shown.first, "persons_flagged": _persons_flagged(shown.first)}
+    facts = {"fit": shown.first, "persons_flagged": shown.first.share_of_persons_flagged}
     return charts, {"comparison": comparison, "overlay": shown, **facts}
 
 
