@@ -116,6 +116,12 @@ class Modelling(Options):
     )
     free: Names = option((), "Estimate these items, although --anchor has their values.", "LIST")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        columns = [entry.partition("=")[0] for entry in dict.fromkeys(self.reference)]
+        for column in (column for column in columns if columns.count(column) > 1):
+            raise InputError(f"--reference gives {column} more than one level. Choose one.")
+
 
 @dataclass(frozen=True)
 class Running(Options):

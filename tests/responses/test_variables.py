@@ -36,6 +36,15 @@ def test_categorical_columns(read, people):
     assert len(table["school"].cat.categories) == 4
 
 
+def test_categorical_alone_makes_no_item(read, clean):
+    """The column has the items' own codes, so no screening would stop it."""
+    frame = clean.assign(school=clean.iloc[:, -1])
+    responses = read(frame, categorical="school")
+    assert responses.items == read(clean).items
+    assert "school" in responses.coding.left_out
+    assert any("only if --covariates" in notice for notice in responses.notices)
+
+
 def test_group_names_stay_as_typed(read, saved, clean):
     path = saved(clean.assign(room=["1.1", "1.10", "3E1", "007"] * 20))
     levels = read(path, factors=["room"]).variables["room"].cat.categories

@@ -54,6 +54,9 @@ def within(place: str) -> Iterator[None]:
 def _table(value: Any, name: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{name} must be a table of name = value pairs, not {value!r}.")
+    for key in value:
+        if "-" in key and key.replace("-", "_") in value:
+            raise InputError(f"{name} has both {key} and {key.replace('-', '_')}. Choose one.")
     return {key.replace("-", "_"): own for key, own in value.items()}
 
 

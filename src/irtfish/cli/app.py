@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from irtfish.cli import batch, compare, fit, inspection, models, report, score, simulate
+from irtfish.cli.declare import StrictCommand
 
 app = typer.Typer(
     help="Fast Bayesian item response models. Start with: irtfish fit responses.csv",
@@ -33,12 +34,15 @@ def _options(
     pass
 
 
-app.command()(fit.fit)
-app.command()(inspection.inspect)
-app.command()(compare.compare)
-app.command()(report.report)
-app.command()(score.score)
-app.command()(simulate.simulate)
+for command in (
+    fit.fit,
+    inspection.inspect,
+    compare.compare,
+    report.report,
+    score.score,
+    simulate.simulate,
+    models.models,
+    models.setup,
+):
+    app.command(cls=StrictCommand)(command)
 app.add_typer(batch.app)
-app.command()(models.models)
-app.command()(models.setup)

@@ -1,12 +1,15 @@
 """Give a command the options that a group in irtfish.options declares."""
 
+import copy
 import inspect
 from collections.abc import Callable, Container
 from dataclasses import Field, fields
 from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
+from irtfish.errors import InputError
 from irtfish.options import Names, flag
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -16,6 +19,26 @@ DataArgument = Annotated[
         metavar="DATA", help="A CSV, Excel, SPSS or Parquet file, or - for standard input."
     ),
 ]
+
+
+class StrictCommand(TyperCommand):
+    """Refuses two values for an option that takes one, where Typer would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        single = [p for p in self.params if isinstance(p, TyperOption) and not p.multiple]
+        parser = self.make_parser(ctx)
+        for collecting in map(copy.copy, single):
+            collecting.multiple = True
+            collecting.add_to_parser(parser, ctx)
+        typed = parser.parse_args(list(args))[0]
+        for option in single:
+            if len(values := list(dict.fromkeys(typed.get(str(option.name), ())))) > 1:
+                given = [*option.opts, *option.secondary_opts] if option.is_flag else values
+                raise InputError(
+                    f"{option.opts[0]} takes one value, but was given {' and '.join(given)}. "
+                    "Choose one."
+                )
+        return super().parse_args(ctx, args)
 
 
 def _parameter(declared: Field[Any]) -> inspect.Parameter:

@@ -43,6 +43,11 @@ def arrange(table: Table, roles: Roles, reading: Reading, problems: Problems) ->
     if not table.n_rows:
         raise InputError("The data have no rows of responses.")
     problems.context = table.notices
+    if unused := _except(roles.factors, roles.variables):
+        problems.notices.append(
+            f"--categorical marks {listed(unused)} as describing persons, but a fit uses such a "
+            "column only if --covariates, --group or --dif names it too."
+        )
     return (_long if roles.long else _wide)(table, roles, reading, problems)
 
 
@@ -80,7 +85,8 @@ def _wide(table: Table, roles: Roles, reading: Reading, problems: Problems) -> A
     rows = np.arange(table.n_rows, dtype=np.int32)
     ids = rows + 1 if roles.id is None else _ids(table, roles.id, problems)
     counts = None if roles.count is None else _counts(table, roles.count, problems)
-    names = [n for n in _wanted(roles.others, table.columns, reading) if n != table.row_names]
+    no_items = {table.row_names, *roles.factors}
+    names = [n for n in _wanted(roles.others, table.columns, reading) if n not in no_items]
     missing = _no_response(reading, table.columns)
     items = [Answers(table.columns[n], rows, rows, counts, missing(n), table.place) for n in names]
     return Arranged(table, ids, rows, counts, items, _except(roles.others, names))

@@ -26,7 +26,7 @@ class Roles:
     long: tuple[str, ...]  # person, item and response; empty for wide data
     count: str | None
     variables: tuple[str, ...]
-    factors: tuple[str, ...]  # those of the variables that are always categorical
+    factors: tuple[str, ...]  # the columns that are always categorical, and never items
     others: tuple[str, ...]  # in wide data, the columns that may be items
 
 
@@ -85,7 +85,7 @@ def assign_roles(
     if long:
         id = long[0]
     elif id is None:
-        busy = {*taken, *matching(reading.exclude, names), *spoken_for}
+        busy = {*taken, *grouping, *matching(reading.exclude, names), *spoken_for}
         busy |= {*reading.items, *reading.keep}
         free = [name for name in names if name not in busy]
         likely = [n for n in free if _ID_NAME.fullmatch(n)] + [
