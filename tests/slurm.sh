@@ -51,6 +51,7 @@ MaxArraySize=4
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
 PartitionName=other Nodes=ALL Default=YES
 PartitionName=short Nodes=ALL
+PartitionName=hidden Nodes=ALL Hidden=YES
 EOF
 
 wait_until() {

@@ -164,6 +164,8 @@ def test_odd_simulated_data_keep_every_item_and_category(options, write_plan):
         (f'{SIMULATE}[slurm]\npartition = "a\\n#SBATCH -x"', "partition must be"),
         (f'{SIMULATE}[slurm]\ntime = "2h"', "time must be"),
         (f'{SIMULATE}[slurm]\nsbatch = ["--qos=a\\nrm x"]', "sbatch takes"),
+        (f"{SIMULATE}[slurm]\nmost-jobs = 2\nmost_jobs = 3", "both most-jobs and most_jobs"),
+        (f'{SIMULATE}[slurm]\nmemory = "1G"\nsbatch = "--mem-per-cpu=1G"', "one request for"),
         (f'{SIMULATE}[slurm]\nsbatch = "--array=1-2"', "sets --array itself"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -76,6 +77,60 @@ def test_submitting_without_slurm(odd_plan, no_slurm):
         irtfish.submit_batch(odd_plan(), quiet=True)
     with pytest.raises(irtfish.InputError, match="control character"):
         irtfish.submit_batch(odd_plan(top='out = "a\\ntouch HIT"'), submit=False, quiet=True)
+
+
+@pytest.mark.parametrize(
+    ("setting", "requests"),
+    [
+        ("", ["--mem=4G"]),
+        ('memory = "none"', []),
+        ('sbatch = ["--mem-per-cpu=2G"]', ["--mem-per-cpu=2G"]),
+    ],
+)
+def test_a_job_makes_at_most_one_request_for_memory(setting, requests, odd_plan, no_slurm):
+    array = irtfish.submit_batch(odd_plan(rest=f"[slurm]\n{setting}"), submit=False, quiet=True)
+    assert re.findall(r"#SBATCH (--mem.*)", array.script) == requests
+
+
+@pytest.fixture
+def stand_in(no_slurm, tmp_path):
+    """Gives a shell script the name of one of Slurm's programs."""
+
+    def write(name, script):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+
+    return write
+
+
+def test_jobs_are_found_on_another_cluster_in_a_hidden_partition(odd_plan, stand_in, monkeypatch):
+    stand_in("sbatch", "echo '77;far'")
+    stand_in("scontrol", '[ "$1" = --clusters=far ] && echo "MaxArraySize = 2"')
+    stand_in(
+        "squeue",
+        'case "$SQUEUE_PARTITION$*" in "--clusters=far --all"*)\n'
+        "printf 'CLUSTER: far\\n77 0\\n77 1\\n'; esac",
+    )
+    monkeypatch.setenv("SQUEUE_PARTITION", "other")
+    plan = odd_plan("replicates = 3", '[slurm]\nfits_per_job = 1\nsbatch = ["--clusters=near,far"]')
+    array = irtfish.submit_batch(plan, quiet=True)
+    assert (array.job_id, array.jobs) == ("77", 2)
+    for text in (plan.read_text(), plan.read_text().partition("[slurm]")[0]):
+        plan.write_text(text)
+        with pytest.raises(irtfish.InputError, match=r"2 jobs .*`scancel --clusters=far 77`"):
+            irtfish.submit_batch(plan, quiet=True)
+
+
+def test_a_failed_squeue_is_not_an_empty_queue(odd_plan, stand_in, tmp_path):
+    stand_in("sbatch", "echo 77")
+    stand_in("squeue", "echo Socket timed out >&2; exit 1")
+    plan = odd_plan()
+    irtfish.submit_batch(plan, quiet=True)
+    with pytest.raises(irtfish.InputError, match=r"not known whether .* Socket timed out"):
+        irtfish.submit_batch(plan, quiet=True)
+    code, printed = finished("batch", "status", plan, folder=tmp_path)
+    assert code == 0
+    assert re.search(r"(?s)1 pending.*not known whether", printed)
 
 
 def test_short_fits_share_a_job_and_long_ones_do_not():
@@ -154,6 +209,18 @@ def test_a_plan_that_is_cancelled_and_resumed_gives_the_local_numbers(odd_plan, 
     for name, table in local.items():
         numbers = table.columns.drop("seconds", errors="ignore")
         pd.testing.assert_frame_equal(table[numbers], cluster[name][numbers], check_exact=True)
+
+
+@pytest.mark.slurm
+@pytest.mark.parametrize("memory", ['"--mem-per-cpu=1G"]', ']\nmemory = "none"'])
+def test_slurm_takes_other_memory_requests_and_shows_a_hidden_partition(memory, odd_plan):
+    plan = odd_plan(rest=f'[slurm]\npartition = "hidden"\nsbatch = ["--hold", {memory}')
+    job = irtfish.submit_batch(plan, quiet=True).job_id
+    try:
+        with pytest.raises(irtfish.InputError, match=f"1 job of .*scancel {job}"):
+            irtfish.submit_batch(plan, quiet=True)
+    finally:
+        slurm("scancel", job)
 
 
 @pytest.mark.slurm

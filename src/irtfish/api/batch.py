@@ -72,14 +72,14 @@ def submit_batch(
     """
     with stoppable():
         plan, progress = _read(plan), Progress(quiet)
-        if submit and (queued := slurm.queued_jobs(plan)):
-            raise InputError(
-                f"Slurm still has {counted(len(queued), 'job')} of this plan. Let them end, or "
-                f"stop them with `scancel {' '.join(sorted(set(queued)))}`, and then submit again."
-            )
         left, sizes = _checked(plan, plan.tasks, granted_cores(), progress)
         if not left:
             return None
+        if submit and (queued := slurm.queued_jobs(plan)):
+            raise InputError(
+                f"Slurm still has {counted(len(queued), 'job')} of this plan. Let them end, or "
+                f"stop them with `{slurm.cancel_command(queued)}`, and then submit again."
+            )
         array = slurm.write_array(plan, left, sizes, progress)
         return replace(array, job_id=slurm.submit(array.path)) if submit else array
 

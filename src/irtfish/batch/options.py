@@ -10,7 +10,7 @@ _FORMS = {
     "partition": (r"[\w.,+-]+", "a partition's name"),
     "account": (r"[\w.@+-]+", "an account's name"),
     "time": (r"(\d{1,4}-)?\d{1,6}(:\d\d?){0,2}", 'a time such as "2:00:00" or "1-12"'),
-    "memory": (r"\d+[KMGTkmgt]?B?", 'a size such as "4G"'),
+    "memory": (r"\d+[KMGTkmgt]?B?|none", 'a size such as "4G", or "none"'),
 }
 # The script depends on these, or the plan has a setting for them.
 _RESERVED = r"--(array|job-name|output|wrap|cpus-per-task|ntasks|time|mem|partition|account)(=|$)"
@@ -30,7 +30,7 @@ class Slurm(Options):
     partition: str | None = option(None, "By default, the cluster's own choice.")
     account: str | None = option(None, "By default, the cluster's own choice.")
     time: str = option("1:00:00", "The time limit of each job.")
-    memory: str = option("4G", "The memory of each job.")
+    memory: str | None = option(None, 'The memory of each job, or "none". By default, 4G.')
     cores: int = option(1, "The cores of each job.", least=1)
     fits_per_job: int | None = option(None, "By default, judged from the data's size.", least=1)
     most_jobs: int | None = option(None, "The most jobs in the array.", least=1)
@@ -54,6 +54,26 @@ class Slurm(Options):
                 raise InputError(
                     f"irtfish sets {word.partition('=')[0]} itself. Take it out of sbatch."
                 )
+        if self._has_other_memory and self.memory_request:
+            raise InputError(
+                "Slurm takes one request for memory, and sbatch has one already. Take out memory."
+            )
+
+    @property
+    def _has_other_memory(self) -> bool:
+        return any(word.startswith("--mem-per-") for word in self.sbatch)
+
+    @property
+    def memory_request(self) -> str | None:
+        """The value of --mem, which Slurm refuses beside --mem-per-cpu or --mem-per-gpu."""
+        memory = self.memory or ("none" if self._has_other_memory else "4G")
+        return None if memory == "none" else memory
+
+    @property
+    def clusters(self) -> list[str]:
+        """Those that sbatch may choose from. "" stands for the cluster that the user is on."""
+        named = [word for word in self.sbatch if re.match("--clusters?=", word)]
+        return named[-1].partition("=")[2].split(",") if named else [""]
 
     @property
     def seconds(self) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import shlex
 import subprocess
@@ -28,6 +29,8 @@ _DEFAULT_ARRAY_SIZE = 1001
 _SECONDS_A_FIT, _RESPONSES_A_SECOND = 10, 5000
 _SECONDS_A_JOB, _SHARE_OF_LIMIT = 900, 0.25
 _SECONDS_FOR_SLURM = 120
+# Beside a submitted script, this file names the cluster that Slurm gave it to.
+_CLUSTER = "cluster"
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,19 @@ class Submission:
     job_id: str | None = None  # None if it was not submitted
 
 
+@dataclass(frozen=True)
+class QueuedJob:
+    array: str  # the ID of its array
+    cluster: str
+
+
 def _ask(*command: str) -> str:
+    # A user's defaults for squeue, such as SQUEUE_PARTITION, would hide jobs.
+    variables = {name: text for name, text in os.environ.items() if not name.startswith("SQUEUE_")}
     try:
         done = subprocess.run(
             command,
+            env=variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -63,19 +75,41 @@ def _job_name(plan: Plan) -> str:
     return f"irtfish-{digest(str(plan.out.resolve()))[:8]}"
 
 
-def queued_jobs(plan: Plan) -> list[str]:
-    """The array's ID, once for each of the plan's jobs that is waiting or running."""
-    if (plan.out / "slurm").exists():
-        with suppress(InputError):
-            name = f"--name={_job_name(plan)}"
-            return _ask("squeue", "--noheader", "--array", name, "--format=%F").split()
-    return []
+def _on(cluster: str) -> list[str]:
+    return [f"--clusters={cluster}"] if cluster else []
 
 
-def array_limit() -> int:
+def queued_jobs(plan: Plan) -> list[QueuedJob]:
+    """The plan's jobs that are waiting or running."""
+    if not (plan.out / "slurm").exists():
+        return []
+    # The plan may have named another cluster when it was last submitted.
+    used = [file.read_text() for file in sorted(plan.out.glob(f"slurm/*/{_CLUSTER}"))[-1:]]
+    query = "--all", "--noheader", "--array", f"--name={_job_name(plan)}", "--format=%F %K"
+    jobs: dict[tuple[str, str], QueuedJob] = {}
+    for cluster in dict.fromkeys([*used, *plan.slurm.clusters]):
+        try:
+            listing = _ask("squeue", *_on(cluster), *query)
+        except InputError as error:
+            raise InputError(
+                f"It is not known whether Slurm still has jobs of this plan. {error}"
+            ) from error
+        # With --clusters, the listing may have a heading even so.
+        for array, index in re.findall(r"(?m)^(\d+) (\S+)", listing):
+            jobs.setdefault((array, index), QueuedJob(array, cluster))
+    return list(jobs.values())
+
+
+def cancel_command(jobs: Sequence[QueuedJob]) -> str:
+    arrays = dict.fromkeys(jobs)
+    return "; ".join(shlex.join(["scancel", *_on(job.cluster), job.array]) for job in arrays)
+
+
+def array_limit(slurm: Slurm) -> int:
     config = ""
-    with suppress(InputError):  # The script may be meant for another machine.
-        config = _ask("scontrol", "show", "config")
+    for cluster in slurm.clusters:
+        with suppress(InputError):  # The script may be meant for another machine.
+            config += _ask("scontrol", *_on(cluster), "show", "config")
     limits = re.findall(r"(?:MaxArraySize|max_array_tasks)\s*=\s*(\d+)", config)
     return max(min(map(int, limits), default=_DEFAULT_ARRAY_SIZE), 1)
 
@@ -103,7 +137,7 @@ def _script(plan: Plan, folder: Path, jobs: int, progress: Progress) -> str:
         "partition": slurm.partition,
         "account": slurm.account,
         "time": slurm.time,
-        "mem": slurm.memory,
+        "mem": slurm.memory_request,
         "ntasks": 1,
         "cpus-per-task": slurm.cores,
     }
@@ -124,7 +158,7 @@ def write_array(
 ) -> Submission:
     """The tasks are written out, so that editing the plan cannot disturb jobs in the queue."""
     wanted = jobs_wanted([sizes[task.condition] for task in tasks], plan.slurm)
-    jobs = min(wanted, array_limit(), plan.slurm.most_jobs or wanted)
+    jobs = min(wanted, array_limit(plan.slurm), plan.slurm.most_jobs or wanted)
     if jobs < wanted:
         progress.notice(
             f"An array may hold {jobs:,} jobs, so each gets up to {math.ceil(len(tasks) / jobs):,} "
@@ -142,7 +176,9 @@ def write_array(
 
 
 def submit(script: Path) -> str:
-    return _ask("sbatch", "--parsable", str(script)).split(";")[0].strip()
+    job_id, _, cluster = _ask("sbatch", "--parsable", str(script)).strip().partition(";")
+    script.with_name(_CLUSTER).write_text(cluster)
+    return job_id
 
 
 def read_share(path: Path, job: int) -> tuple[list[Task], Path]:

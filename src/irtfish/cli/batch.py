@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import irtfish
+from irtfish.cli.declare import StrictCommand
 from irtfish.errors import UNTRUSTED_EXIT_CODE, InputError
 from irtfish.text import printable
 
@@ -54,13 +55,13 @@ def _end(status: "pd.DataFrame") -> None:
         raise typer.Exit(UNTRUSTED_EXIT_CODE)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def run(plan: PlanArgument, cores: Cores = None, quiet: Quiet = False) -> None:
     """Do the unfinished fits on this machine."""
     _end(irtfish.run_batch(plan, cores=cores, quiet=quiet))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def submit(
     plan: PlanArgument,
     only_print: Annotated[
@@ -81,7 +82,7 @@ def submit(
         print(printable(f"Submitted array {array.job_id}: {size}. Logs: {array.path.parent}"))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def task(
     plan: PlanArgument,
     index: Annotated[str, typer.Argument(metavar="INDEX", help="Such as 7 or 1-50, from 1.")],
@@ -96,7 +97,7 @@ def task(
     _end(irtfish.run_batch(plan, indices, cores, quiet))
 
 
-@app.command(hidden=True)
+@app.command(cls=StrictCommand, hidden=True)
 def share(orders: str, job: int) -> None:
     """What each job of a submitted array runs."""
     from irtfish.api.batch import run_share
@@ -104,7 +105,7 @@ def share(orders: str, job: int) -> None:
     run_share(orders, job)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def status(
     plan: PlanArgument,
     every: Annotated[bool, typer.Option("--all", help="List every task, with its index.")] = False,
@@ -120,11 +121,14 @@ def status(
         columns = ["index", "condition", "replicate", "model", "state", "reason"]
         print_table([name.title() for name in columns], table[columns].astype(str).to_numpy(), 6)
     _show_status(table)
-    if queued := queued_jobs(own):
-        print(f"Jobs waiting or running in Slurm: {len(queued):,}.")
+    try:
+        if queued := queued_jobs(own):
+            print(f"Jobs waiting or running in Slurm: {len(queued):,}.")
+    except InputError as error:  # The states above need no Slurm.
+        print(printable(str(error)))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def collect(plan: PlanArgument, quiet: Quiet = False) -> None:
     """Gather the results into tidy tables."""
     from irtfish.api.batch import tables_folder
