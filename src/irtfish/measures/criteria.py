@@ -10,7 +10,6 @@ from irtfish.measures.convergence import smoothed
 from irtfish.measures.table import Sample, Table, systematic
 
 _MOST_PATTERNS = 1200
-_HIGH_PARETO_K = 0.7
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,11 @@ def _loo_terms(deviation: Floats) -> tuple[Floats, Floats]:
     return loo, shape
 
 
+def pareto_k_limit(n_draws: int) -> float:
+    """Fewer draws can bear only a lighter tail (Vehtari, Simpson, Gelman, Yao and Gabry, 2024)."""
+    return min(1 - 1 / float(np.log10(n_draws)), 0.7)
+
+
 def leave_one_out(table: Table, sample: Sample, likelihood: Likelihood) -> LeftOut:
     """LOO and WAIC.
 
@@ -103,7 +107,7 @@ def leave_one_out(table: Table, sample: Sample, likelihood: Likelihood) -> LeftO
         pointwise,
         float(np.sqrt(variance)),
         float(weight @ (gain - loo)),
-        round(float(weight @ (shape > _HIGH_PARETO_K))),
+        round(float(weight @ (shape > pareto_k_limit(table.n_draws)))),
         -2 * (mean + float(weight @ (gain - deviation.var(axis=0, ddof=1)))),
     )
 
