@@ -21,6 +21,7 @@ from irtfish.progress import Progress
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
+ESTIMATES = ROOT / "tests" / "estimates"
 
 
 def quick(data, model=None, **options):
@@ -38,6 +39,10 @@ def fitted(name, model=None, **options):
 
 def rows(fit, parameter):
     return fit.parameters[fit.parameters["parameter"] == parameter]
+
+
+def covers(row, value):
+    return row["q2.5"].item() < value < row["q97.5"].item()
 
 
 def cli(*arguments, cwd, env=None, **keywords):

@@ -91,7 +91,7 @@ def test_realistic_items_rise_and_are_not_extreme(model):
 
 
 def test_prior_draws_have_the_prior():
-    with item_model("grm", [3] * 100) as items:
+    with item_model("grm", [3] * 100, priors="wide") as items:
         thresholds = prior_draws(items)["threshold"][-1].reshape(-1, 2)
     assert (np.diff(thresholds) > 0).all()
     assert stats.kstest(thresholds.ravel(), stats.norm(0, 3).cdf).pvalue > 0.01

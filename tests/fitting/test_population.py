@@ -1,18 +1,17 @@
-"""Covariates, groups, DIF and anchors."""
+"""Covariates, groups and DIF."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import irtfish
 from irtfish import InputError
+from irtfish.fitting.job import prepare
+from irtfish.measures.shifts import majority_agrees
+from irtfish.options import Modelling, Running
+from irtfish.responses.options import Reading
 
-from helpers import DATA, fitted, quick, rows
+from helpers import DATA, ESTIMATES, covers, quick, rows
 from simulation import item_values, respond, two_groups
-
-
-def covers(row, value):
-    return row["q2.5"].item() < value < row["q97.5"].item()
 
 
 def test_dif_is_found_apart_from_the_true_difference():
@@ -24,6 +23,9 @@ def test_dif_is_found_apart_from_the_true_difference():
         assert (rows(fit, "coefficient")["mean"].item()) == pytest.approx(0.5, abs=0.13)
         assert np.abs((fit.dif["difference"] - shift) / fit.dif["sd"]).max() < 4
         assert (fit.dif[["level", "reference"]] == ["m", "f"]).all(axis=None)
+        assert not fit.dif["dif_free"][shift > 0].any()
+        assert fit.dif["dif_free"].sum() >= 15
+        assert len(fit.findings) == 1
         found += fit.dif["flagged"][shift > 0].sum()
         false += fit.dif["flagged"][shift == 0].sum()
     assert found == 9
@@ -51,7 +53,7 @@ def test_coefficients_are_in_the_users_units_and_groups_differ_in_sd():
     frame = respond("grm", trait, item_values("grm", 8, rng, 3), rng).assign(
         income=income, school=school
     )
-    fit = quick(frame, "grm", covariates="income", group="school")
+    fit = quick(frame, "grm", covariates="income", group="school", reference="school=a")
     coefficients, sds = rows(fit, "coefficient"), rows(fit, "trait_sd")
     assert coefficients["category"].tolist() == ["b vs a", "c vs a", ""]
     assert sds["category"].tolist() == ["a", "b", "c"]
@@ -62,7 +64,11 @@ def test_coefficients_are_in_the_users_units_and_groups_differ_in_sd():
 @pytest.mark.parametrize(
     ("change", "options", "words"),
     [
-        (lambda f: f.assign(x=[np.nan, *range(999)]), {"covariates": "x"}, "x"),
+        (
+            lambda f: f.assign(x=[np.nan, *range(999)]),
+            {"covariates": "x"},
+            "x has no value for 1 person",
+        ),
         (lambda f: f.assign(x=3.5), {"covariates": "x"}, "same for everyone"),
         (lambda f: f.assign(x=f.index % 7, y=f.index % 7 * 2), {"covariates": "x,y"}, "determined"),
         (lambda f: f.assign(g=f.index % 2), {"dif": "g", "reference": "g=5"}, "holds 0, 1"),
@@ -78,82 +84,6 @@ def test_unusable_covariates_are_refused(change, options, words):
         quick(change(pd.read_csv(DATA / "lsat7.csv")), **options)
 
 
-def second_form(model, tmp_path, drift=0.0, slopes=False):
-    """A fit of a first form, and a form for abler persons that shares 6 of its 18 items."""
-    rng = np.random.default_rng(8)
-    values = item_values(model, 30, rng, categories=3)
-    a = rng.uniform(0.8, 1.6, 30) if slopes else None
-    first = respond(model, rng.normal(0, 1, 3000), values, rng, a).iloc[:, :18]
-    quick(first, model, out=tmp_path / "first", slopes=slopes)
-    trait = rng.normal(0.6, 1.2, (1000, 1)) - drift * (np.arange(30) == 13)
-    return respond(model, trait, values, rng, a).iloc[:, :11:-1]
-
-
-@pytest.mark.parametrize(
-    ("model", "slopes"), [("fishburn1", False), ("sirm", False), ("grm", True)]
-)
-def test_anchors_link_a_second_form(model, slopes, tmp_path):
-    fit = quick(second_form(model, tmp_path, slopes=slopes), anchor=tmp_path / "first")
-    assert fit.trusted
-    assert fit.model == model
-    assert covers(rows(fit, "trait_mean"), 0.6)
-    assert rows(fit, "trait_sd")["mean"].item() == pytest.approx(1.2, abs=0.15)
-    assert not fit.anchors["flagged"].any()
-    keys = ["parameter", "item", "category"]
-    both = irtfish.load(tmp_path / "first").parameters.merge(
-        fit.parameters[fit.parameters["sd"] == 0], on=keys
-    )
-    assert both["item"].nunique() == 6
-    np.testing.assert_allclose(both["mean_y"], both["q50_x" if slopes else "mean_x"], rtol=1e-5)
-    assert fit.parameters["item"].unique().tolist() == [f"i{n}" for n in range(30, 12, -1)] + [""]
-
-
-def test_a_drifting_anchor_is_flagged(tmp_path):
-    fit = quick(second_form("fishburn1", tmp_path, drift=0.8), anchor=tmp_path / "first")
-    drifted = fit.anchors[fit.anchors["flagged"]]
-    assert drifted["item"].tolist() == ["i14"]
-    assert covers(drifted, 0.8)
-
-
-def test_fixing_every_item_leaves_the_population_to_estimate(tmp_path):
-    """Items that are all 1 logit easier mean persons who are 1 logit lower."""
-    free = rows(fitted("lsat7"), "easiness")
-    lines = [
-        f"{item};{value + 1:.4f}".replace(".", ",")
-        for item, value in free[["item", "mean"]].to_numpy()
-    ]
-    (tmp_path / "bank.csv").write_text("\n".join(["Item;Easiness", *lines]))
-    fit = quick(DATA / "lsat7.csv", anchor=tmp_path / "bank.csv")
-    assert rows(fit, "trait_mean")["mean"].item() == pytest.approx(-1, abs=0.02)
-    assert rows(fit, "trait_sd")["mean"].item() == pytest.approx(1.01, abs=0.03)
-    assert fit.indices.n_parameters == 2
-
-
-@pytest.mark.parametrize(
-    ("text", "model", "words"),
-    [
-        ("item,easiness\nZ,1", "fishburn1", "None of the items"),
-        ("item,easiness\nQ1,high", "fishburn1", "no number"),
-        ("item,difficulty\nQ1,1", "fishburn1", "does not have"),
-        ("item,easiness,slope\nQ1,1,2", "fishburn1", "--slopes"),
-        ("item,easiness\nQ1,1", "2pl", "no slopes"),
-        ("item,easiness\nQ1,1\nQ1,2", "fishburn1", "one easiness"),
-        ("item,difficulty\nQ1,-1", "sirm", "above 0"),
-        ("name,value\nQ1,1", "fishburn1", "needs the columns"),
-    ],
-)
-def test_bad_anchor_files_are_refused(text, model, words, tmp_path):
-    (tmp_path / "bank.csv").write_text(text)
-    with pytest.raises(InputError, match=words):
-        quick(DATA / "lsat7.csv", model, anchor=tmp_path / "bank.csv")
-
-
-def test_anchors_from_another_model_are_refused(tmp_path):
-    quick(DATA / "lsat7.csv", out=tmp_path / "first", link="probit", method="importance")
-    with pytest.raises(InputError, match="link probit"):
-        quick(DATA / "lsat7.csv", "fishburn1", anchor=tmp_path / "first")
-
-
 def test_booklet_items_do_not_blur_the_dif_of_the_common_ones():
     frame, shift = two_groups("fishburn1", 5, shifted=(2,), items=22, size=1.0)
     men = frame["sex"] == "m"
@@ -167,50 +97,6 @@ def test_booklet_items_do_not_blur_the_dif_of_the_common_ones():
     assert covers(rows(fit, "coefficient"), 0.5)
 
 
-@pytest.fixture(scope="module")
-def bank(tmp_path_factory):
-    """A graded probit fit with a name that needs guarding in a spreadsheet, and its data."""
-    frame = pd.read_csv(DATA / "science.csv").rename(columns={"Work": "-work"})
-    folder = tmp_path_factory.mktemp("bank") / "fit"
-    quick(frame, "grm", link="probit", out=folder, method="importance", draws=1000)
-    return frame, folder
-
-
-def test_parameters_file_keeps_its_model(bank, tmp_path):
-    frame, folder = bank
-    brief = {"method": "importance", "draws": 50, "free": "Fut*"}
-    whole = quick(frame, anchor=folder, **brief)
-    assert whole.anchors["item"].tolist() == ["Comfort", "-work", "Benefit"]
-    assert "Anchored 3 items" in whole.data.recodings[-1]
-    assert quick(frame, anchor=folder / "parameters.csv", **brief).parameters.equals(
-        whole.parameters
-    )
-    pd.read_csv(folder / "parameters.csv").to_csv(tmp_path / "copy.csv")
-    with pytest.raises(InputError, match="which model"):
-        quick(frame, anchor=tmp_path / "copy.csv")
-    copied = quick(frame, "grm", link="probit", anchor=tmp_path / "copy.csv", **brief)
-    assert copied.parameters.equals(whole.parameters)
-
-
-def test_anchors_that_cannot_link_are_refused(bank):
-    frame, folder = bank
-    other = frame.add_prefix("new_")
-    for data, options, words in [
-        (pd.concat([frame, other], ignore_index=True), {}, "No person links"),
-        (other.assign(Comfort=np.nan), {}, "Nobody answered|No person links"),
-        (frame.assign(g=frame.index % 2), {"dif": "g"}, "Every item is anchored"),
-        (frame, {"free": "Past"}, "--free names Past"),
-    ]:
-        with pytest.raises(InputError, match=words):
-            quick(data, anchor=folder, **options)
-
-
-def test_anchors_from_another_split_are_refused(tmp_path):
-    quick(DATA / "science.csv", split=3, out=tmp_path / "first", method="importance")
-    with pytest.raises(InputError, match="--split=3"):
-        quick(DATA / "science.csv", split=4, anchor=tmp_path / "first" / "parameters.csv")
-
-
 def test_groups_with_no_item_in_common_are_refused():
     frame = pd.read_csv(DATA / "lsat7.csv")
     both = pd.concat(
@@ -218,3 +104,55 @@ def test_groups_with_no_item_in_common_are_refused():
     )
     with pytest.raises(InputError, match="No items link group 'b'"):
         quick(both, group="g", equivalent_groups=True)
+
+
+def test_the_largest_group_is_the_reference():
+    fit = quick(ESTIMATES / "tiny_group.csv", group="g", method="nuts", chains=1, draws=300)
+    assert rows(fit, "coefficient")["category"].tolist() == ["Diverse vs Female", "Male vs Female"]
+    assert rows(fit, "coefficient")["sd"].iloc[1] < 0.15
+    assert fit.diagnostics.grid_nodes < 100
+    assert fit.diagnostics.grid_error < 0.01
+
+
+@pytest.mark.parametrize(
+    ("labels", "in_order"),
+    [
+        (["10", "9", "-2", "2.5"], ["-2", "2.5", "9", "10"]),
+        (["site 10", "site 2", "other", "7"], ["7", "other", "site 2", "site 10"]),
+    ],
+)
+def test_numbers_sort_as_numbers_and_counts_decide_the_largest_group(labels, in_order):
+    frame = pd.read_csv(DATA / "lsat7.csv").assign(g=labels * 250)
+
+    def groups(data, **reading):
+        job = prepare(data, [], Reading(**reading), Modelling(group="g"), Running())
+        return list(job.design.groups)
+
+    assert groups(frame) == in_order
+    counted = frame.assign(n=np.where(frame["g"] == in_order[2], 2, 1))
+    assert groups(counted, count="n") == [in_order[2], *in_order[:2], in_order[3]]
+
+
+@pytest.mark.parametrize("option", ["dif", "group"])
+@pytest.mark.parametrize("values", [np.arange(1000) % 45 + 18, np.arange(1000) % 30 / 10])
+def test_a_measurement_is_not_taken_for_groups(option, values):
+    frame = pd.read_csv(DATA / "lsat7.csv").assign(x=values)
+    with pytest.raises(InputError, match="looks like a measurement"):
+        quick(frame, **{option: "x"})
+    job = prepare(frame, [], Reading(categorical="x"), Modelling(**{option: "x"}), Running())
+    assert len(job.design.groups) == len(set(values))
+
+
+def test_the_fit_says_when_no_majority_is_free_of_dif():
+    fit = quick(ESTIMATES / "dif_in_half.csv", dif="g")
+    assert "No clear majority" in fit.findings[-1]
+    assert "not identified" in fit.findings[-1]
+    assert fit.dif["dif_free"].sum() >= 7
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_majority_is_clear_only_where_there_is_one(seed):
+    noise, variance = np.random.default_rng(seed).normal(0, 0.08, 20), np.full(20, 0.08**2)
+    for shifted, expected in [(0, True), (3, True), (8, True), (10, False)]:
+        assert majority_agrees(noise + 0.9 * (np.arange(20) < shifted), variance) == expected
+    assert not majority_agrees(noise + np.linspace(-1.5, 1.5, 20), variance)

@@ -44,7 +44,14 @@ def test_reference_posterior(name, case):
 )
 def test_the_method_that_auto_passed_over_reproduces_it_too(index, method):
     name, case = CASES[index].values
-    fit = quick(DATA / f"{name}.csv", case["model"], gamma=case["gamma"], method=method, seed=2)
+    fit = quick(
+        DATA / f"{name}.csv",
+        case["model"],
+        gamma=case["gamma"],
+        priors="wide",
+        method=method,
+        seed=2,
+    )
     assert_reproduces(fit, case)
     assert fit.method == method
     assert fit.parameters["r_hat"].isna().all() == (method == "importance")
@@ -73,7 +80,7 @@ def test_rasch_scores_and_reliability():
     ],
 )
 def test_slopes(key, name, model, options):
-    fit, expected = fitted(name, model, **options), MIRT[key]
+    fit, expected = fitted(name, model, priors="wide", **options), MIRT[key]
     assert fit.trusted, fit.problems
     location = np.ravel(expected["threshold"]) * (-1 if model == "2pl" else 1)
     distance = (fit.parameters["q50"] - np.r_[location, expected["slope"]]) / fit.parameters["sd"]
@@ -84,7 +91,9 @@ def test_slopes(key, name, model, options):
 def test_latent_regression():
     expected = MIRT["aggression_pcm_regression"]
     reading = {"long": "id,item,resp", "levels": "no,perhaps,yes"}
-    fit = quick(DATA / "aggression_long.csv", "pcm", covariates="gender,anger", **reading)
+    fit = quick(
+        DATA / "aggression_long.csv", "pcm", covariates="gender,anger", priors="wide", **reading
+    )
     own = fit.parameters.set_index(["parameter", "item", "category"])
     for label, key in [
         (("coefficient", "gender", "M vs F"), "male"),

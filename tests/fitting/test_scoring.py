@@ -108,6 +108,18 @@ def test_plausible_values_follow_the_posterior():
     assert abs(own["pv1"].corr(own["pv2"])) < 0.06
 
 
+def test_rubins_error_for_a_group_difference_is_the_posteriors():
+    rng, second = np.random.default_rng(1), np.arange(1000) % 2 == 1
+    frame = respond("fishburn1", rng.normal(0.3 * second), np.linspace(-1, 1, 5), rng)
+    frame["g"] = np.where(second, "b", "a")
+    fit, errors = quick(frame, group="g"), []
+    for seed in range(8):
+        values = score(fit, frame, plausible=20, seed=seed).filter(like="pv").groupby(second)
+        differences = values.mean().diff().iloc[1]
+        errors.append((values.var() / 500).sum().mean() + (1 + 1 / 20) * differences.var())
+    assert np.mean(errors) ** 0.5 == pytest.approx(rows(fit, "coefficient")["sd"].item(), rel=0.1)
+
+
 def test_plausible_values_of_unrelated_tests_are_unrelated():
     frames = [simulate("fishburn1", 1500, 5, seed)[0] for seed in (1, 2)]
     first, second = (score(quick(f, method="importance"), f, plausible=1)["pv1"] for f in frames)

@@ -110,7 +110,7 @@ def test_criteria_agree_with_brute_force():
     """Three parameters can be integrated on a grid, once for each person left out."""
     counts = np.array([14, 6, 9, 21])
     responses = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], counts, axis=0)
-    fit = quick(responses, "fishburn1", draws=2500)
+    fit = quick(responses, "fishburn1", priors="wide", draws=2500)
 
     z, easiness, log_sd = np.linspace(-6, 6, 241), np.linspace(-7, 8, 76), np.linspace(-4.5, 3, 38)
     weight, prior = norm.pdf(z) / norm.pdf(z).sum(), norm.logpdf(easiness, 0, 3)
