@@ -9,7 +9,8 @@ from scipy.special import ndtri
 
 from irtfish.arrays import Floats
 from irtfish.patterns import Patterns
-from irtfish.responses.association import Scores
+from irtfish.responses.adaptation import is_adaptive
+from irtfish.responses.association import Scores, sample_of
 from irtfish.responses.plan import Plan
 from irtfish.responses.problems import Problems
 from irtfish.responses.screening import UNSCORED_REMEDY
@@ -25,19 +26,26 @@ def screen_correlations(
     patterns: Patterns, plan: Plan, curves_may_fall: bool, problems: Problems
 ) -> None:
     layout, names = patterns.layout, [scale.name for scale in plan.scales]
+    if adaptive := is_adaptive(patterns):
+        problems.notices.append(
+            "Earlier responses appear to have chosen later items, as in an adaptive test. The "
+            "estimates allow for that, but sum scores, item-rest correlations and alpha do not."
+        )
     size = max(_SAMPLE_RESPONSES, _SAMPLE_PER_ITEM * layout.n_items)
     if patterns.chosen.nnz > 2 * size:
-        patterns = _sample(patterns, size / patterns.chosen.nnz)
+        patterns = sample_of(patterns, size / patterns.chosen.nnz)
     scores = Scores.of(patterns, layout.category)
     directions = scores.directions()
-    correlation, persons = scores.item_rest(np.maximum(directions, 0))
+    correlation, persons = (
+        scores.levelled_item_rest() if adaptive else scores.item_rest(np.maximum(directions, 0))
+    )
     # Fisher's z, in standard errors.
     z = np.arctanh(0.999 * correlation) * np.sqrt(np.maximum(persons - 3, 0))
     free = np.array([name not in plan.kept for name in names])
 
     if (
         free.mean() > 0.5
-        and not (plan.key or plan.levels)
+        and not (plan.key or plan.levels or adaptive)
         and _unscored(patterns, scores, directions)
     ):
         problems.add(
@@ -62,7 +70,9 @@ def screen_correlations(
 
     negative = (correlation < _CLEARLY_NEGATIVE) & free
     against = negative & (z < ndtri(_FALSE_ALARMS / layout.n_items))
-    if doubtful := [names[k] for k in np.flatnonzero(negative & ~against & (z < -2))]:
+    doubtful = [names[k] for k in np.flatnonzero(negative & ~against & (z < -2))]
+    # An adaptive test gives many items to a few similar persons, so chance would name some.
+    if doubtful and not adaptive:
         problems.notices.append(
             f"Check the direction of {listed(doubtful)}: the correlation with the other items is "
             "negative, though it may be so by chance."
@@ -77,13 +87,6 @@ def screen_correlations(
         problems.notices.append(f"Check the key: {listed(miskeyed)} ran against the other items.")
     if found := {name: text for name, text in found.items() if name not in plan.key}:
         _refuse_reversed(found, plan.reverse, problems)
-
-
-def _sample(patterns: Patterns, share: float) -> Patterns:
-    """A random share of the persons. The patterns' fixed order makes it the same every time."""
-    counts = np.random.default_rng(0).binomial(patterns.counts, share)
-    drawn = np.flatnonzero(counts)
-    return Patterns(patterns.layout, patterns.chosen[drawn], counts[drawn])
 
 
 def _unscored(patterns: Patterns, scores: Scores, directions: Floats) -> bool:
