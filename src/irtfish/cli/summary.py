@@ -74,7 +74,13 @@ def _checks(fit: Fit) -> str:
         "Double cancellation fails.": summary.double_cancellation,
         "The score distribution is not reproduced.": summary.score_distribution_fits,
     }
-    return " ".join([", ".join(parts), *(text for text, ok in verdicts.items() if ok is False)])
+    sentences = [", ".join(parts), *(text for text, ok in verdicts.items() if ok is False)]
+    if summary.adaptive:
+        sentences.append(
+            "Earlier responses chose later items, so cancellation, the score distribution and the "
+            "statistics of rest scores are not checked."
+        )
+    return " ".join(sentences)
 
 
 def _computation(fit: Fit) -> str:

@@ -29,12 +29,14 @@ _REASONS = {
 _FEWEST_PERSONS = 2.0
 
 
-def item_fit(replication: Replication, rest_chi2: Floats, names: Sequence[str]) -> pd.DataFrame:
-    """The frame `item_fit`, given the stack of rest-score discrepancies (items,)."""
+def item_fit(
+    replication: Replication, item_rest: Floats, rest_chi2: Floats, names: Sequence[str]
+) -> pd.DataFrame:
+    """The frame `item_fit`, given the stacks (items,) of the two statistics of the rest score."""
     stacks = {
         "infit": replication.residuals.infit,
         "outfit": replication.residuals.outfit,
-        "item_rest": replication.counts.item_rest,
+        "item_rest": item_rest,
         "rest_chi2": rest_chi2,
     }
     found = {key: x for name, stack in stacks.items() for key, x in columns(name, stack).items()}

@@ -4,10 +4,14 @@ A replicated person keeps their covariates and their items, and takes a trait fr
 posterior. So the checks on items are not disturbed by a trait that is not quite normal, or by forms
 that were aimed at the able or the weak. The score distribution is the check on the population, and
 takes fresh traits from it.
+
+Where responses chose the items, a replicate that keeps the items is not like the data. A sum of
+residuals still has the mean that it has under the model, as each item was chosen before it was
+answered, and about the spread that it has in the replicates. Nothing can be said of the counts.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TypeVar
 
 import numpy as np
@@ -17,7 +21,7 @@ from irtfish.measures.checks.curves import Curves, finite
 from irtfish.measures.checks.groups import Counts, Grouping
 from irtfish.measures.checks.panels import Panel
 from irtfish.measures.checks.plan import REPLICATES_PER_DRAW, Plan
-from irtfish.measures.checks.reference import average
+from irtfish.measures.checks.reference import average, ratio
 from irtfish.measures.checks.residuals import Residuals, ResidualSums, population, trait_bins
 from irtfish.measures.replicates import draw_categories
 from irtfish.measures.table import Table
@@ -78,6 +82,26 @@ def replicate(table: Table, plan: Plan, rng: np.random.Generator) -> Replication
         expected=np.mean([own.expected for own in found], axis=0, dtype=float),
         reliability=float(1 - uncertainty / (share @ centred**2)),
     )
+
+
+def recentred(replication: Replication) -> Replication:
+    """With the replicates' residuals moved to the means that they have under any design."""
+
+    def scaled(stack: Floats) -> Floats:
+        return np.concatenate([stack[:1], ratio(stack[1:], average(stack[1:]))], dtype=stack.dtype)
+
+    def shifted(stack: Floats) -> Floats:
+        return np.concatenate([stack[:1], stack[1:] - average(stack[1:])], dtype=stack.dtype)
+
+    residuals = replication.residuals
+    moved = replace(
+        residuals,
+        infit=scaled(residuals.infit),
+        outfit=scaled(residuals.outfit),
+        q3=shifted(residuals.q3),
+        bin_residual=shifted(residuals.bin_residual),
+    )
+    return replace(replication, residuals=moved)
 
 
 def _at_draw(

@@ -46,6 +46,10 @@ class Summary:
     score_distribution_fits: bool | None
     score_distribution_p_value: float | None
 
+    # Whether earlier responses chose later items. Then nothing is judged by sum or rest scores.
+    # The default is for result folders that do not record it.
+    adaptive: bool = False
+
 
 @dataclass(frozen=True)
 class Checks:
@@ -54,6 +58,9 @@ class Checks:
     `lower` and `upper` bound the central 95% of the replicates. Item scores count categories from
     0. An undefined number is NaN. A frame with no rows still has its columns. Counts of persons
     refer to the `summary.persons_used` persons on whom the checks ran.
+
+    If `summary.adaptive`, item_rest and rest_chi2 are NaN, and rest_scores, score_distribution,
+    cancellation and splits have no rows.
 
     item_fit: one row per item, in the test's order.
         item, persons,

@@ -11,12 +11,13 @@ from irtfish.measures.checks.items import item_fit, observed_curves
 from irtfish.measures.checks.pairs import pair_fit
 from irtfish.measures.checks.plan import make_plan
 from irtfish.measures.checks.reference import LEVEL, interval, p_value, standard_deviation
-from irtfish.measures.checks.replication import replicate
+from irtfish.measures.checks.replication import recentred, replicate
 from irtfish.measures.checks.rest_scores import rest_scores, splits
 from irtfish.measures.checks.result import Checks, Summary
 from irtfish.measures.checks.scores import score_distribution
 from irtfish.measures.checks.thinning import thinned_points
 from irtfish.measures.table import Sample, Table
+from irtfish.responses.adaptation import is_adaptive
 
 
 def run_checks(
@@ -31,13 +32,23 @@ def run_checks(
     table = thinned_points(table, sample)
     plan = make_plan(table, sample, rng)
     replication = replicate(table, plan, rng)
-    residuals = replication.residuals
 
+    item_rest = replication.counts.item_rest
     by_rest, rest_chi2 = rest_scores(replication, layout, names)
-    items = item_fit(replication, rest_chi2, names)
-    pairs = pair_fit(residuals.q3, plan.pairs, names)
+    by_split = splits(replication, layout, names, codes)
     scores, scores_p = score_distribution(replication.scores)
     conditions = cancellation(replication, layout)
+    if adaptive := is_adaptive(sample.patterns):
+        # All of these rest on sum scores, which the choice of items has bent.
+        by_rest, by_split, scores, conditions = (
+            frame[:0] for frame in (by_rest, by_split, scores, conditions)
+        )
+        item_rest = rest_chi2 = np.full_like(item_rest, np.nan)
+        replication, scores_p = recentred(replication), np.nan
+
+    residuals = replication.residuals
+    items = item_fit(replication, item_rest, rest_chi2, names)
+    pairs = pair_fit(residuals.q3, plan.pairs, names)
     condition_p = dict(zip(conditions["condition"], conditions["p_value"], strict=True))
     single_p, double_p = (condition_p.get(name, np.nan) for name in ("single", "double"))
     eigenvalues = largest_eigenvalues(replication, plan.pairs)
@@ -67,6 +78,7 @@ def run_checks(
         curves_cross=curves_cross(replication, layout),
         score_distribution_fits=_passes(scores_p),
         score_distribution_p_value=_number(scores_p),
+        adaptive=adaptive,
     )
     return Checks(
         item_fit=items,
@@ -75,7 +87,7 @@ def run_checks(
         observed_curves=observed_curves(replication, table, names),
         score_distribution=scores,
         cancellation=conditions,
-        splits=splits(replication, layout, names, codes),
+        splits=by_split,
         summary=summary,
     )
 

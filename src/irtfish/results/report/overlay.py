@@ -43,8 +43,8 @@ class Overlay:
 
     @property
     def by_rest_score(self) -> bool:
-        """Without the checks there are no observed points, and percentiles serve instead."""
-        return all(fit.checks for fit in self.fits.values())
+        """Without the checks, or in an adaptive test, percentiles serve instead."""
+        return all(fit.checks and not fit.checks.summary.adaptive for fit in self.fits.values())
 
     @property
     def subsampled(self) -> bool:

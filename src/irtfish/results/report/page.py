@@ -54,7 +54,9 @@ def _of_fit(fit: Fit, most: int | None) -> tuple[Charts, dict[str, Any]]:
         "items": scale.item_curves(fit, span, _drawn_items(fit, most), _flagged_items(fit)),
         "wright": [wright],
         "precision": scale.precision(fit, span),
-        "scores": [evidence.score_distribution(checks)] if checks else [],
+        "scores": [evidence.score_distribution(checks)]
+        if checks and len(checks.score_distribution)
+        else [],
         "dependence": [evidence.dependence(checks)] if checks and len(checks.pair_fit) else [],
         "dif": [] if fit.dif is None else evidence.dif(fit.dif),
         "drift": [] if fit.anchors is None else [evidence.drift(fit.anchors)],
