@@ -12,8 +12,12 @@ import numpy as np
 import pandas as pd
 
 import irtfish
+from irtfish.responses.adaptation import is_adaptive
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+
+from measures.checks import designs
+from measures.checks.tables import sample_of
 
 from simulation import BINARY, ORDINAL, item_values, respond
 
@@ -32,6 +36,9 @@ FAULTS = {
     "second dimension": MODELS,
     "crossing curves": ("fishburn1",),
 }
+# The banks of the adaptive tests, as a model and whether it has slopes.
+BANKS = (("fishburn1", False), ("fishburn1", True), ("grm", True))
+FAULTY_DESIGNS = ("exposure control", "stages 1-3", "ceiling rule")
 
 
 def fit_simulated(model, n_items, replicate, fault=None):
@@ -60,8 +67,11 @@ def fit_simulated(model, n_items, replicate, fault=None):
 
 
 def false_alarms(model, n_items, replicate):
-    """The shares flagged, and the verdicts failed, when the model is true."""
-    fit, _ = fit_simulated(model, n_items, replicate)
+    return alarms(fit_simulated(model, n_items, replicate)[0])
+
+
+def alarms(fit):
+    """The shares flagged, and the verdicts failed."""
     checks = fit.checks
     flagged = {"Items": checks.item_fit, "Persons": fit.persons, "Pairs": checks.pair_fit}
     shares = {name: frame["flagged"].mean() for name, frame in flagged.items()}
@@ -128,9 +138,77 @@ def power_study(replicates):
     print_table(["Fault", "Found when", "Found", "%", "Missed under"], rows)
 
 
+def fit_adaptive(design, model, slopes, replicate, fault=None):
+    seed = zlib.crc32(f"{design} {model} {slopes} {replicate} {fault}".encode()) // 2
+    rng = np.random.default_rng(seed)
+    bank = designs.Bank.of(model, rng, slopes=slopes)
+    responses = designs.administer(designs.ADAPTIVE[design], bank, rng, PERSONS, fault)
+    options = {"cores": 1, "report": False, "quiet": True, "method": "importance"}
+    return irtfish.fit(designs.frame_of(responses), model, slopes=slopes, seed=seed, **options)
+
+
+def adaptive_null_study(replicates):
+    shares, rows = ["Items", "Persons", "Pairs"], []
+    for design in designs.ADAPTIVE:
+        fits = [fit_adaptive(design, *BANKS[n % len(BANKS)], n) for n in range(replicates)]
+        found = pd.DataFrame(map(alarms, fits))
+        counts = sum(fit.checks.summary.adaptive for fit in fits), found["Dimension"].sum()
+        recognised, failed = (f"{count}/{replicates}" for count in counts)
+        rows.append([design, recognised, *(percent(found[name]) for name in shares), failed])
+    print_table(["Design", "Recognised", *(f"{name} %" for name in shares), "Dimension"], rows)
+
+
+def adaptive_finding(design, replicate, fault):
+    """Whether the fault was found, where a reversed item may be refused before the fit."""
+    first, second = (f"i{item}" for item in designs.FAULTY)
+    try:
+        checks = fit_adaptive(design, "fishburn1", False, replicate, fault).checks
+    except irtfish.InputError as refusal:
+        if fault == "reversed item" and f"reverse=('{first}',)" in str(refusal):
+            return True
+        raise
+    if fault == "dependent pair":
+        return checks.pair_fit.set_index(["item_a", "item_b"])["flagged"][first, second]
+    if fault == "second dimension":
+        return checks.summary.unidimensional is False
+    return checks.item_fit.set_index("item")["flagged"][first]
+
+
+def adaptive_power_study(replicates):
+    def found(design, fault):
+        return f"{sum(adaptive_finding(design, n, fault) for n in range(replicates))}/{replicates}"
+
+    rows = [[name, *(found(name, fault) for fault in designs.FAULTS)] for name in FAULTY_DESIGNS]
+    print_table(["Design", *(fault.capitalize() for fault in designs.FAULTS)], rows)
+
+
+def recognition_study(replicates):
+    """How often a design is taken to be adaptive. This needs no fit."""
+
+    def recognised(design, persons, replicate):
+        rng = np.random.default_rng([persons, replicate])
+        model, slopes = BANKS[replicate % len(BANKS)]
+        bank = designs.Bank.of(model, rng, slopes=slopes)
+        responses = designs.administer(design, bank, rng, persons)
+        return is_adaptive(sample_of(responses, bank.table().layout).patterns)
+
+    sizes, runs = (100, 200, 1000), 5 * replicates
+    rows = [
+        [
+            name,
+            *(f"{sum(recognised(design, size, n) for n in range(runs))}/{runs}" for size in sizes),
+        ]
+        for name, design in (designs.ADAPTIVE | designs.FIXED).items()
+    ]
+    print_table(["Design", *(f"{size:,} persons" for size in sizes)], rows)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=4, help="per model and condition")
     replicates = parser.parse_args().replicates
     null_study(replicates)
     power_study(replicates)
+    recognition_study(replicates)
+    adaptive_null_study(replicates)
+    adaptive_power_study(replicates)
