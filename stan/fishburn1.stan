@@ -25,6 +25,7 @@ parameters {
   vector<multiplier=location_units(slope, each_item)>[n_items] easiness;
 }
 model {
+  // By default the items share a learned mean and spread. See include/priors.stan.
   slope ~ slope_prior(priors);
   easiness ~ location_prior(priors);
   #include include/trait.stan

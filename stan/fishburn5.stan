@@ -23,6 +23,7 @@ parameters {
   vector[n_items] easiness;
 }
 model {
+  // By default the items share a learned mean and spread. See include/priors.stan.
   easiness ~ location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, link);

@@ -26,6 +26,7 @@ transformed parameters {
     = ordered_thresholds_jacobian(raw_middle, raw_gap, slope, n_categories, middle_step);
 }
 model {
+  // By default the items share a learned mean and spread. See include/priors.stan.
   slope ~ slope_prior(priors);
   threshold ~ location_prior(priors);
   #include include/trait.stan

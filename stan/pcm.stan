@@ -31,6 +31,7 @@ transformed parameters {
     = thresholds_from(raw_contrast, n_categories, commonest_category, category_count);
 }
 model {
+  // By default the items share a learned mean and spread. See include/priors.stan.
   slope ~ slope_prior(priors);
   threshold ~ location_prior(priors);
   #include include/trait.stan

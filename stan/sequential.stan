@@ -28,6 +28,7 @@ parameters {
   vector<multiplier=location_units(slope, step_item)>[n_steps] threshold;
 }
 model {
+  // By default the items share a learned mean and spread. See include/priors.stan.
   slope ~ slope_prior(priors);
   threshold ~ location_prior(priors);
   #include include/trait.stan

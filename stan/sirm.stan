@@ -25,6 +25,7 @@ parameters {
   vector<lower=0>[n_items] difficulty;
 }
 model {
+  // By default the items share a learned mean and spread. See include/priors.stan.
   difficulty ~ log_location_prior(priors);
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, difficulty);

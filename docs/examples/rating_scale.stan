@@ -34,6 +34,7 @@ parameters {
   sum_to_zero_vector[max(n_categories) - 1] step;
 }
 model {
+  // By default the items share a learned mean and spread. See include/priors.stan.
   difficulty ~ location_prior(priors);
   step ~ location_prior(priors);
   #include include/trait.stan

@@ -31,6 +31,7 @@ parameters {
   vector<lower=0, upper=1>[n_items] guessing;
 }
 model {
+  // By default the items share a learned mean and spread. See include/priors.stan.
   slope ~ slope_prior(priors);
   easiness ~ location_prior(priors);
   guessing ~ beta(5, 17);  // near 0.2, as for five choices

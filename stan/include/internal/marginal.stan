@@ -1,4 +1,4 @@
-// The likelihood with the trait integrated out. docs/contributing.md derives the form used here,
+// The likelihood with the trait integrated out. docs/method.md derives the form used here,
 // and data.stan describes the data arguments.
 
 /**
