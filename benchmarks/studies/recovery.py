@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi
 
 import irtfish
 
@@ -199,6 +200,10 @@ def measures(out, condition, replicate):
     kind = rows["parameter"]
     of_population = kind.isin(["trait_mean", "trait_sd", "coefficient"])
     percent = 100 * (rows["mean"] / rows["true"] - 1)
+    if not (condition.anchors or condition.second_group):
+        # The sample's SD sets the unit. Taking out its luck, whose mean is 0, steadies the bias.
+        expected = chi(condition.persons - 1).mean() / np.sqrt(condition.persons - 1)
+        percent -= 100 * (persons["true"].std() / condition.trait_sd - expected)
 
     def coverage(some):
         return 100 * some["true"].between(some["q2.5"], some["q97.5"]).mean()
