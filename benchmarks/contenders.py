@@ -18,10 +18,10 @@ import pandas as pd
 import psutil
 
 from irtfish import fit, models
-from irtfish.engine.build import executables
-from irtfish.engine.conda import install_packages, is_installed
-from irtfish.measures.convergence import of_chains
-from irtfish.progress import Progress
+from irtfish.cmdstan.build import executables
+from irtfish.cmdstan.conda import install_packages, is_installed
+from irtfish.inference.convergence import of_chains
+from irtfish.system.progress import Progress
 
 PEERS = Path(__file__).with_name("peers")
 WORK = Path(__file__).parents[1] / "build" / "benchmarks"

@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from irtfish.responses.coded import Coding
-from irtfish.responses.options import Reading
-from irtfish.responses.read import read_coded, read_responses
-from irtfish.threads import using_cores
+from irtfish.data.coded import Coding
+from irtfish.data.options import Reading
+from irtfish.data.read import read_coded, read_responses
+from irtfish.system.threads import using_cores
 
 READERS = ("read_csv", "read_responses", "read_coded")
 

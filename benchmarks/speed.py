@@ -18,7 +18,7 @@ from contenders import WORK
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-from simulation import BINARY, ORDINAL, simulate  # noqa: E402
+from numpy_models import BINARY, ORDINAL, simulate  # noqa: E402
 
 
 def data(model, persons, items, answered=None, categories=5, missing=0.0):

@@ -11,13 +11,13 @@ import numpy as np
 
 import irtfish
 from irtfish import models
-from irtfish.engine.build import executables
-from irtfish.engine.items import ItemModel
-from irtfish.engine.program import Program
-from irtfish.engine.workers import workers
+from irtfish.cmdstan.build import executables
+from irtfish.cmdstan.program import Program
+from irtfish.core.structure import TestStructure
+from irtfish.inference.item_model import ItemModel
 from irtfish.options import Modelling
-from irtfish.patterns import Layout
-from irtfish.progress import Progress
+from irtfish.system.progress import Progress
+from irtfish.system.workers import workers
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
@@ -69,4 +69,4 @@ def item_model(name, n_categories, **options):
     model, modelling = models.find(str(name), Modelling(**options))
     with workers(1, Progress(quiet=True)) as pool:
         program = Program(executable(name), pool, 0)
-        yield ItemModel.plain(program, model, modelling, Layout(np.array(n_categories)))
+        yield ItemModel.plain(program, model, modelling, TestStructure(np.array(n_categories)))

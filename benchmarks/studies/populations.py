@@ -12,7 +12,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from helpers import quick, rows
-from simulation import item_values, respond, two_groups
+from numpy_models import item_values, respond, two_groups
 
 
 def dif(seed):

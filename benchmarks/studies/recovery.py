@@ -1,7 +1,7 @@
 """Recovery at fixed, realistic true values. Prints the table of docs/recovery.md.
 
-The responses come from the NumPy models in tests/simulation.py, which share nothing with Stan, and
-`irtfish batch` fits them. It resumes where it was stopped. The exit code is 1 if a bias or a
+The responses come from the NumPy models in tests/numpy_models.py, which share nothing with Stan,
+and `irtfish batch` fits them. It resumes where it was stopped. The exit code is 1 if a bias or a
 coverage is outside its limits by more than twice its Monte Carlo error.
 """
 
@@ -20,7 +20,7 @@ import irtfish
 
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
-from simulation import ORDINAL, item_values, respond  # noqa: E402
+from numpy_models import ORDINAL, item_values, respond  # noqa: E402
 
 # One short chain gives the same posterior as the defaults do, in a fifth of the time.
 OPTIONS = {"checks": False, "report": False, "keep": "i*", "id": "id"}

@@ -19,7 +19,7 @@ from scipy.stats import multivariate_t, norm
 import irtfish
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-from simulation import respond
+from numpy_models import respond
 
 ITEMS, PROPOSALS, NODES = 4, 12_000, np.linspace(-6, 6, 97)
 ARMS = {

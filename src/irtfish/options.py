@@ -16,6 +16,8 @@ from irtfish.errors import InputError
 
 Names = tuple[str, ...]
 T = TypeVar("T")
+# The options of Modelling that change the items' curves, and so what their parameters mean.
+CURVE_OPTIONS = ("link", "gamma", "slopes")
 
 
 def option(default: Any, help: str, metavar: str | None = None, least: float | None = None) -> Any:

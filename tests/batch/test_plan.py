@@ -12,7 +12,7 @@ from irtfish.batch.check import check_tasks
 from irtfish.batch.plan import read_plan
 from irtfish.batch.task import Fingerprints, folder_name
 from irtfish.batch.work import job_for
-from irtfish.progress import Progress
+from irtfish.system.progress import Progress
 
 from helpers import DATA, ROOT
 
@@ -129,7 +129,7 @@ def test_odd_simulated_data_keep_every_item_and_category(options, write_plan):
             job_for(["pcm"], options, frame, condition.recipe)
         frame.loc[0, "i4"] = 0
     job = job_for(["pcm"], options, frame, condition.recipe)
-    totals = job.sample.patterns.totals.reshape(7, -1).tolist()
+    totals = job.dataset.patterns.totals.reshape(7, -1).tolist()
     full = [[50] * 4, [50] * 4, [200, 0, 0, 0], [0] * 4, [100, 0, 0, 100], [50] * 4, [50] * 4]
     full[3][0] += bool(options)
     assert totals == ([[a + b, c + d] for a, b, c, d in full] if options else full)
@@ -177,7 +177,7 @@ def test_a_bad_plan_is_refused_and_nothing_is_written(text, message, write_plan,
 
 
 def test_every_file_s_problems_are_reported_before_any_fit(write_plan, tmp_path):
-    inputs = ROOT / "tests" / "responses" / "inputs"
+    inputs = ROOT / "tests" / "data" / "inputs"
     names = ("clean", "missing_codes", "ragged")
     files = ", ".join(f'"{inputs / name}.csv"' for name in names)
     plan = write_plan(f'models = ["pcm", "grm"]\n[[data]]\nfile = [{files}]')

@@ -93,7 +93,7 @@ def test_a_job_makes_at_most_one_request_for_memory(setting, requests, odd_plan,
 
 
 @pytest.fixture
-def stand_in(no_slurm, tmp_path):
+def merged_into(no_slurm, tmp_path):
     """Gives a shell script the name of one of Slurm's programs."""
 
     def write(name, script):
@@ -103,10 +103,12 @@ def stand_in(no_slurm, tmp_path):
     return write
 
 
-def test_jobs_are_found_on_another_cluster_in_a_hidden_partition(odd_plan, stand_in, monkeypatch):
-    stand_in("sbatch", "echo '77;far'")
-    stand_in("scontrol", '[ "$1" = --clusters=far ] && echo "MaxArraySize = 2"')
-    stand_in(
+def test_jobs_are_found_on_another_cluster_in_a_hidden_partition(
+    odd_plan, merged_into, monkeypatch
+):
+    merged_into("sbatch", "echo '77;far'")
+    merged_into("scontrol", '[ "$1" = --clusters=far ] && echo "MaxArraySize = 2"')
+    merged_into(
         "squeue",
         'case "$SQUEUE_PARTITION$*" in "--clusters=far --all"*)\n'
         "printf 'CLUSTER: far\\n77 0\\n77 1\\n'; esac",
@@ -121,9 +123,9 @@ def test_jobs_are_found_on_another_cluster_in_a_hidden_partition(odd_plan, stand
             irtfish.submit_batch(plan, quiet=True)
 
 
-def test_a_failed_squeue_is_not_an_empty_queue(odd_plan, stand_in, tmp_path):
-    stand_in("sbatch", "echo 77")
-    stand_in("squeue", "echo Socket timed out >&2; exit 1")
+def test_a_failed_squeue_is_not_an_empty_queue(odd_plan, merged_into, tmp_path):
+    merged_into("sbatch", "echo 77")
+    merged_into("squeue", "echo Socket timed out >&2; exit 1")
     plan = odd_plan()
     irtfish.submit_batch(plan, quiet=True)
     with pytest.raises(irtfish.InputError, match=r"not known whether .* Socket timed out"):

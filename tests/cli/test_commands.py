@@ -12,13 +12,13 @@ import pytest
 
 import irtfish
 from irtfish import InputError
-from irtfish.engine.toolchain import find_toolchain
+from irtfish.cmdstan.toolchain import find_toolchain
 from irtfish.models import MODELS
-from irtfish.progress import Progress
+from irtfish.system.progress import Progress
 
 from helpers import DATA, ROOT, cli, quick
 
-INPUTS = ROOT / "tests" / "responses" / "inputs"
+INPUTS = ROOT / "tests" / "data" / "inputs"
 # Any attempt to compile or run Stan would end with exit code 3.
 NO_STAN = {"CMDSTAN": "/nowhere"}
 

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from irtfish import InputError
+from irtfish.analysis.dif import majority_agrees
+from irtfish.data.options import Reading
 from irtfish.fitting.job import prepare
-from irtfish.measures.shifts import majority_agrees
 from irtfish.options import Modelling, Running
-from irtfish.responses.options import Reading
 
 from helpers import DATA, ESTIMATES, covers, quick, rows
-from simulation import item_values, respond, two_groups
+from numpy_models import item_values, respond, two_groups
 
 
 def test_dif_is_found_apart_from_the_true_difference():

@@ -16,13 +16,13 @@ from irtfish.batch.state import unfinished
 from irtfish.batch.status import status_table
 from irtfish.batch.task import Task
 from irtfish.errors import InputError
-from irtfish.host import granted_cores, stoppable
 from irtfish.options import Running
-from irtfish.progress import Progress
-from irtfish.responses.wording import counted
 from irtfish.results.files import write_record
-from irtfish.results.folder import check_writable, new_folder
 from irtfish.results.tables import write_table
+from irtfish.system.host import granted_cores, stoppable
+from irtfish.system.progress import Progress
+from irtfish.system.writing import check_writable, new_folder
+from irtfish.wording import counted
 
 File = str | os.PathLike[str]
 

@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from irtfish.errors import InputError
 from irtfish.fitting.job import named_choices
-from irtfish.host import stoppable
 from irtfish.options import Modelling, Running, take
-from irtfish.progress import Progress
 from irtfish.results.comparison import Comparison, built_in, rank
 from irtfish.results.fit import Fit
-from irtfish.results.folder import check_writable
 from irtfish.results.publish import Result, check_labels, publish, read_result
+from irtfish.system.host import stoppable
+from irtfish.system.progress import Progress
+from irtfish.system.writing import check_writable
 
 Given = Result | str | os.PathLike[str]
 

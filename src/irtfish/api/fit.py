@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from irtfish.data.options import Reading
+from irtfish.data.sources import Source
 from irtfish.fitting.job import ALL, Job, prepare
 from irtfish.fitting.run import fit_model
 from irtfish.fitting.several import fit_models
-from irtfish.host import stoppable
 from irtfish.options import Modelling, Running, refuse_unknown, take
-from irtfish.progress import Progress
-from irtfish.responses.options import Reading
-from irtfish.responses.sources import Source
-from irtfish.results.folder import check_writable
 from irtfish.results.publish import Result, check_labels, publish, read_result
-from irtfish.threads import using_cores
+from irtfish.system.host import stoppable
+from irtfish.system.progress import Progress
+from irtfish.system.threads import using_cores
+from irtfish.system.writing import check_writable
 
 Folder = str | os.PathLike[str]
 

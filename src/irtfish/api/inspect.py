@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from irtfish import models
+from irtfish.data.describe import Description, describe
+from irtfish.data.options import Reading
+from irtfish.data.read import read_responses
+from irtfish.data.sources import Source
 from irtfish.options import refuse_unknown, take
-from irtfish.responses.describe import Description, describe
-from irtfish.responses.options import Reading
-from irtfish.responses.read import read_responses
-from irtfish.responses.sources import Source
-from irtfish.threads import using_cores
+from irtfish.system.threads import using_cores
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from jinja2 import UndefinedError
 from threadpoolctl import threadpool_limits
 
 from irtfish.errors import InputError, IrtfishError, cause_of
-from irtfish.host import stoppable
+from irtfish.reporting import page
 from irtfish.results.comparison import Comparison
 from irtfish.results.fit import Fit
-from irtfish.results.folder import RECORDS, check_new_file, new_file
 from irtfish.results.publish import REPORT, Result, read_result
-from irtfish.results.report import page
+from irtfish.system.host import stoppable
+from irtfish.system.writing import RECORDS, check_new_file, new_file
 
 Place = str | os.PathLike[str]
 _FORMATS = ("svg", "png")

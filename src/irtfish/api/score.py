@@ -4,20 +4,20 @@ import os
 from pathlib import Path
 from typing import Any
 
-from irtfish.engine.workers import workers
+from irtfish.data.options import SCORING_READING
+from irtfish.data.read import read_coded
+from irtfish.data.sources import Source
 from irtfish.errors import InputError
-from irtfish.host import stoppable
 from irtfish.options import Scoring, as_arguments, refuse_unknown, take
-from irtfish.progress import Progress
-from irtfish.responses.options import SCORING_READING
-from irtfish.responses.read import read_coded
-from irtfish.responses.sources import Source
 from irtfish.results.files import read_fit
 from irtfish.results.fit import Fit
-from irtfish.results.folder import RECORDS, check_new_file, new_file
-from irtfish.results.scoring import Scores, score_persons
 from irtfish.results.tables import write_table
-from irtfish.threads import using_cores
+from irtfish.scoring.new_persons import Scores, score_persons
+from irtfish.system.host import stoppable
+from irtfish.system.progress import Progress
+from irtfish.system.threads import using_cores
+from irtfish.system.workers import workers
+from irtfish.system.writing import RECORDS, check_new_file, new_file
 
 
 def table_path(out: str | os.PathLike[str]) -> Path:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from irtfish import models
-from irtfish.engine.build import executables
-from irtfish.host import granted_cores, stoppable
+from irtfish.cmdstan.build import executables
 from irtfish.models import Model
-from irtfish.progress import Progress
+from irtfish.system.host import granted_cores, stoppable
+from irtfish.system.progress import Progress
 
 
 def list_models() -> tuple[Model, ...]:

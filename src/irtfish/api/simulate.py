@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from irtfish.errors import InputError
-from irtfish.host import stoppable, uninterrupted
 from irtfish.options import Modelling, Running, refuse_unknown, take
-from irtfish.progress import Progress
-from irtfish.results.folder import RECORDS, check_file_writable, check_new_file, new_file
 from irtfish.results.tables import write_table
 from irtfish.simulation.draw import Simulation, draw
 from irtfish.simulation.options import SIMULATION_MODELLING, SIMULATION_RUNNING, Simulating
 from irtfish.simulation.recipe import recipe_for
+from irtfish.system.host import stoppable, uninterrupted
+from irtfish.system.progress import Progress
+from irtfish.system.writing import RECORDS, check_file_writable, check_new_file, new_file
 
 
 def output_paths(out: str | os.PathLike[str]) -> dict[str, Path]:

@@ -6,11 +6,11 @@ from irtfish import models
 from irtfish.batch.plan import Plan
 from irtfish.batch.task import Task
 from irtfish.batch.work import job_for
-from irtfish.engine.build import executables
+from irtfish.cmdstan.build import executables
 from irtfish.errors import InputError
-from irtfish.progress import Progress
-from irtfish.responses.wording import counted
-from irtfish.results.folder import check_writable
+from irtfish.system.progress import Progress
+from irtfish.system.writing import check_writable
+from irtfish.wording import counted
 
 _MOST_SHOWN = 10
 
@@ -33,7 +33,7 @@ def check_tasks(plan: Plan, tasks: Sequence[Task], progress: Progress) -> dict[s
                 )
                 continue
             cells = (
-                recipe.persons * len(recipe.items) if recipe else job.sample.patterns.totals.sum()
+                recipe.persons * len(recipe.items) if recipe else job.dataset.patterns.totals.sum()
             )
             sizes[task.condition] = int(cells)
     if problems:

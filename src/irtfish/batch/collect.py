@@ -15,9 +15,10 @@ from irtfish.batch.state import DONE, UNTRUSTED, result_record
 from irtfish.batch.status import KEYS, state_counts, status_table
 from irtfish.batch.task import Task
 from irtfish.batch.truth import LABELS, RANK_BINS, RANK_DRAWS, errors
-from irtfish.progress import Progress
+from irtfish.options import CURVE_OPTIONS
 from irtfish.results.files import StoredFit
 from irtfish.simulation.options import PRIOR, REALISTIC
+from irtfish.system.progress import Progress
 
 Tables = dict[str, pd.DataFrame]
 _STACKED = ("parameters", "item_fit", "dif")
@@ -69,9 +70,9 @@ def _conditions(plan: Plan) -> pd.DataFrame:
         row: dict[str, Any] = {"condition": name, "file": own.data}
         if (recipe := own.recipe) and own.simulation:
             row |= {"simulated_from": recipe.model.name, **vars(recipe.simulating)}
-            row |= {name: getattr(recipe.modelling, name) for name in ("link", "gamma", "slopes")}
+            row |= {name: getattr(recipe.modelling, name) for name in CURVE_OPTIONS}
             row |= {"persons": recipe.persons, "items": len(recipe.items)}
-            row |= {"categories": recipe.layout.n_categories.max(), "trait_sd": recipe.trait_sd}
+            row |= {"categories": recipe.structure.n_categories.max(), "trait_sd": recipe.trait_sd}
         rows.append(row)
     return pd.DataFrame(rows).dropna(axis="columns", how="all").convert_dtypes()
 

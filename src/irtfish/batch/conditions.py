@@ -14,9 +14,9 @@ from irtfish.batch.task import PATH_OPTIONS
 from irtfish.errors import InputError
 from irtfish.models import Model
 from irtfish.options import Modelling, Options, refuse_unknown, take
-from irtfish.results.folder import RECORDS
 from irtfish.simulation.options import PRIOR, REALISTIC, SIMULATION_MODELLING, Simulating
 from irtfish.simulation.recipe import Recipe, recipe_for
+from irtfish.system.writing import RECORDS
 
 MOST_CONDITIONS = 20_000
 
@@ -37,7 +37,7 @@ def changed(*groups: Options) -> dict[str, Any]:
 
 
 def model_argument(model: Model) -> str:
-    return str(model.own_file or model.name)
+    return str(model.user_file or model.name)
 
 
 def _is_path(name: str, value: object) -> bool:

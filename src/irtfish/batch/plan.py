@@ -22,10 +22,10 @@ from irtfish.batch.conditions import (
 from irtfish.batch.options import Slurm, Study
 from irtfish.batch.task import Task, seed_from
 from irtfish.batch.work import job_for
+from irtfish.data.options import Reading
 from irtfish.errors import InputError
 from irtfish.fitting.job import ALL, Choice, named_choices
 from irtfish.options import Modelling, Running, refuse_unknown, take
-from irtfish.responses.options import Reading
 from irtfish.simulation.options import SIMULATION_MODELLING
 
 MOST_TASKS = 500_000

@@ -15,10 +15,10 @@ from pathlib import Path
 
 from irtfish.batch.state import record_failure, state_of
 from irtfish.batch.task import Fingerprints, Task
-from irtfish.engine.workers import scratch_folder
-from irtfish.host import THREAD_VARIABLES, uninterrupted
-from irtfish.progress import Progress
-from irtfish.responses.wording import counted
+from irtfish.system.host import THREAD_VARIABLES, uninterrupted
+from irtfish.system.progress import Progress
+from irtfish.system.workers import scratch_folder
+from irtfish.wording import counted
 
 _SECONDS_TO_CLEAN_UP = 10
 # A scheduler signals a job's processes one by one, so a worker may die just before this one does.

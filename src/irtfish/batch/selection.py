@@ -7,9 +7,9 @@ import pandas as pd
 from irtfish.batch.state import FAILED, PENDING
 from irtfish.batch.summaries import rates
 from irtfish.errors import InputError
-from irtfish.progress import Progress
 from irtfish.results.comparison import Comparison, rank
 from irtfish.results.files import read_fit
+from irtfish.system.progress import Progress
 
 NONE = "(none)"
 _LOWEST_WINS = ("waic", "dic", "aic", "bic")

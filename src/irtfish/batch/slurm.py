@@ -19,10 +19,10 @@ from jinja2 import Environment, StrictUndefined
 from irtfish.batch.options import Slurm
 from irtfish.batch.plan import Plan
 from irtfish.batch.task import Task, digest
-from irtfish.engine.toolchain import cache_folder, find_toolchain
+from irtfish.cmdstan.toolchain import cache_folder, find_toolchain
 from irtfish.errors import InputError
-from irtfish.progress import Progress
-from irtfish.results.folder import new_folder
+from irtfish.system.progress import Progress
+from irtfish.system.writing import new_folder
 
 _DEFAULT_ARRAY_SIZE = 1001
 # A cautious guess at a fit's time, and how much of that one job is given.

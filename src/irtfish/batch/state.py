@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from irtfish.batch.task import Fingerprints, Task
-from irtfish.results.folder import TASK_RECORD, new_file
+from irtfish.system.writing import TASK_RECORD, new_file
 
 DONE, UNTRUSTED, FAILED, PENDING = STATES = ("done", "untrusted", "failed", "pending")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from irtfish.arrays import Floats
+from irtfish.core.arrays import Floats
 
 ERRORS = ["error", "squared_error", "covered", "width"]
 _DEGREES = 4

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from irtfish import models
-from irtfish.engine.build import source_digest
+from irtfish.cmdstan.build import source_digest
 
 # Options that name a file or a folder, where a simulation's `values` may also be a word.
 PATH_OPTIONS = ("key", "anchor", "values")

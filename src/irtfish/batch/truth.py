@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irtfish.arrays import Floats
+from irtfish.core.arrays import Floats
 from irtfish.fitting.job import Job
-from irtfish.measures.scores import trait_posteriors
+from irtfish.options import CURVE_OPTIONS
 from irtfish.results.fit import Fit
+from irtfish.scoring.posteriors import trait_posteriors
 from irtfish.simulation.draw import Simulation
 from irtfish.simulation.recipe import Recipe
 
@@ -25,7 +26,7 @@ def _same_meaning(job: Job, recipe: Recipe) -> bool:
         choice.model.path == recipe.model.path
         and all(
             getattr(choice.modelling, name) == getattr(recipe.modelling, name)
-            for name in ("link", "gamma", "slopes")
+            for name in CURVE_OPTIONS
         )
         and not (job.reading.split or job.reading.key)
     )
@@ -50,7 +51,7 @@ def _person_ranks(fit: Fit, job: Job, trait: Floats) -> list[int]:
     patterns, place = np.unique(pattern_of[persons], return_inverse=True)
     table = fit.table.take(np.arange(fit.diagnostics.person_draws))
     edges = np.empty((len(patterns), RANK_BINS - 1))
-    for block in trait_posteriors(table, job.sample.take(patterns)):
+    for block in trait_posteriors(table, job.dataset.take(patterns)):
         shares = np.arange(1, RANK_BINS) / RANK_BINS
         edges[block.index] = np.column_stack([block.quantile(share) for share in shares])
     bins = (trait[persons, None] > (np.exp(edges) if fit.scale.ratio else edges)[place]).sum(axis=1)

@@ -11,25 +11,25 @@ import pandas as pd
 from irtfish.batch import state
 from irtfish.batch.task import Fingerprints, Task
 from irtfish.batch.truth import against_truth
+from irtfish.data.options import Reading
+from irtfish.data.scales import BINARY_CODES
 from irtfish.errors import InputError
 from irtfish.fitting.job import Job, prepare
 from irtfish.fitting.run import fit_model
 from irtfish.options import Modelling, Running, take
-from irtfish.progress import Progress
-from irtfish.responses.options import Reading
-from irtfish.responses.scales import BINARY_CODES
-from irtfish.responses.wording import listed
-from irtfish.results.folder import check_writable
 from irtfish.results.publish import publish
 from irtfish.simulation.draw import draw
 from irtfish.simulation.options import Simulating
 from irtfish.simulation.recipe import ID, Recipe, recipe_for
-from irtfish.threads import using_cores
+from irtfish.system.progress import Progress
+from irtfish.system.threads import using_cores
+from irtfish.system.writing import check_writable
+from irtfish.wording import listed
 
 
 def _stand_in(recipe: Recipe) -> pd.DataFrame:
     """A few responses of the right form, to check the options against without simulating."""
-    rows = np.arange(2 * recipe.layout.n_categories.max())
+    rows = np.arange(2 * recipe.structure.n_categories.max())
     return pd.DataFrame({ID: rows + 1, **{i.name: rows % len(i.codes) for i in recipe.items}})
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from irtfish.batch.task import Task
 from irtfish.batch.work import perform
 from irtfish.errors import IrtfishError
-from irtfish.host import stoppable
+from irtfish.system.host import stoppable
 
 
 def _failure(order: bytes) -> str | None:

@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 from irtfish.errors import InputError, IrtfishError, cause_of
-from irtfish.host import THREAD_VARIABLES, stoppable
-from irtfish.text import printable
+from irtfish.system.host import THREAD_VARIABLES, stoppable
+from irtfish.wording import printable
 
 
 class _Output(io.FileIO):

@@ -9,7 +9,7 @@ import typer
 import irtfish
 from irtfish.cli.declare import StrictCommand
 from irtfish.errors import UNTRUSTED_EXIT_CODE, InputError
-from irtfish.text import printable
+from irtfish.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +70,7 @@ def submit(
     quiet: Quiet = False,
 ) -> None:
     """Submit the unfinished fits as a Slurm job array."""
-    from irtfish.responses.wording import counted
+    from irtfish.wording import counted
 
     array = irtfish.submit_batch(plan, submit=not only_print, quiet=quiet)
     if array is None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def show_comparison(comparison: "Comparison", folder: str | None) -> None:
     from irtfish.cli.console import figure, print_table, say
-    from irtfish.responses.wording import counted
+    from irtfish.wording import counted
 
     data = next(iter(comparison.fits.values())).data
     size = f"{counted(data.persons, 'person')}, {counted(data.items, 'item')}."

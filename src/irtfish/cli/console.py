@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from irtfish.text import printable
+from irtfish.wording import printable
 
 
 def say(line: str = "") -> None:

@@ -8,9 +8,9 @@ import typer
 import irtfish
 from irtfish.cli.compare import show_comparison
 from irtfish.cli.declare import DataArgument, given, with_options
+from irtfish.data.options import Reading
 from irtfish.errors import UNTRUSTED_EXIT_CODE
 from irtfish.options import Modelling, Running
-from irtfish.responses.options import Reading
 
 if TYPE_CHECKING:
     from irtfish.fitting.job import Job

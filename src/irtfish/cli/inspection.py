@@ -4,8 +4,8 @@ from typing import Any
 
 import irtfish
 from irtfish.cli.declare import DataArgument, given, with_options
-from irtfish.responses.options import Reading
-from irtfish.responses.wording import counted
+from irtfish.data.options import Reading
+from irtfish.wording import counted
 
 
 @with_options(Reading)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 
-from irtfish.host import granted_cores
+from irtfish.system.host import granted_cores
 
 
 @contextmanager

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 import irtfish
-from irtfish.responses.wording import counted
-from irtfish.text import printable
+from irtfish.wording import counted, printable
 
 
 def report(

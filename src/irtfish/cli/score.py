@@ -7,11 +7,10 @@ import typer
 
 import irtfish
 from irtfish.cli.declare import DataArgument, given, with_options
+from irtfish.data.options import SCORING_READING, Reading
 from irtfish.errors import UNTRUSTED_EXIT_CODE
 from irtfish.options import Scoring
-from irtfish.responses.options import SCORING_READING, Reading
-from irtfish.responses.wording import counted
-from irtfish.text import printable
+from irtfish.wording import counted, printable
 
 
 @with_options(Reading, Scoring, only={*SCORING_READING, *(own.name for own in fields(Scoring))})

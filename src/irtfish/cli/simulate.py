@@ -9,7 +9,7 @@ import irtfish
 from irtfish.cli.declare import given, with_options
 from irtfish.options import Modelling, Running
 from irtfish.simulation.options import SIMULATION_MODELLING, SIMULATION_RUNNING, Simulating
-from irtfish.text import printable
+from irtfish.wording import printable
 
 _OPTIONS = {*(own.name for own in fields(Simulating)), *SIMULATION_MODELLING, *SIMULATION_RUNNING}
 

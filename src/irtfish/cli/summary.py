@@ -5,8 +5,8 @@ import textwrap
 import pandas as pd
 
 from irtfish.cli.console import figure, print_table, say
-from irtfish.responses.wording import counted, listed
 from irtfish.results.fit import Fit
+from irtfish.wording import counted, listed
 
 _MOST_ITEMS = 40
 

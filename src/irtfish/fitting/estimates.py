@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from irtfish.arrays import Floats
-from irtfish.design import Design
-from irtfish.engine.items import POPULATION, ItemModel
-from irtfish.engine.sampled import Sampled
-from irtfish.responses.coded import Item
+from irtfish.core.arrays import Floats
+from irtfish.core.population import POPULATION
+from irtfish.data.coded import Item
+from irtfish.data.regression import LatentRegression
+from irtfish.inference.item_model import ItemModel
+from irtfish.inference.trust import PosteriorDraws
+from irtfish.results.fit import coordinate
 
-_SAMPLER_COLUMNS = {"lp": "lp__", "energy": "energy__", "tree_depth": "treedepth__"}
 _PRECISION = ("mcse", "ess_bulk", "ess_tail", "r_hat")
 
 
@@ -28,18 +29,13 @@ class Variable:
     precision: Floats  # (4, elements) as _PRECISION lists them
 
 
-def coordinate(item: str, category: str) -> str:
-    """The label in posterior.nc of a row of parameters.csv."""
-    return ":".join(filter(None, [item, category]))
-
-
 def _item_labels(extent: str, items: list[Item]) -> list[tuple[str, str]]:
     steps = extent == "step"
     return [(item.name, code) for item in items for code in (item.codes[1:] if steps else [""])]
 
 
 def variables(
-    sampled: Sampled, model: ItemModel, items: tuple[Item, ...], design: Design
+    sampled: PosteriorDraws, model: ItemModel, items: tuple[Item, ...], design: LatentRegression
 ) -> dict[str, Variable]:
     """The items' parameters, with slopes after locations, and then the population's."""
     draws = sampled.draws.reported()
@@ -51,24 +47,24 @@ def variables(
         spans = [draws.columns[source] for source in sources or [name] if source in draws.columns]
         if spans:
             columns = np.r_[tuple(spans)]
-            own = draws.values[:, columns], precision[:, columns]
-            found[name] = Variable(name, dimension, labels[-len(columns) :], *own)
+            values = draws.values[:, columns], precision[:, columns]
+            found[name] = Variable(name, dimension, labels[-len(columns) :], *values)
 
     for name in sorted((n for n in draws.columns if n not in POPULATION), key="slope".__eq__):
         if extent := model.model.extent(name):
             add(name, extent, _item_labels(extent, free))
         else:
-            indices = [own.partition(".")[2] for own in draws.names[draws.columns[name]]]
-            add(name, f"{name}_index" if indices[0] else None, [("", own) for own in indices])
+            indices = [column.partition(".")[2] for column in draws.names[draws.columns[name]]]
+            add(name, f"{name}_index" if indices[0] else None, [("", index) for index in indices])
     add("trait_mean", None, [("", "")])
     groups = [(design.group or "", level) for level in design.groups]
     add("trait_sd", "group" if design.group else None, groups)
     terms = [(term.column, design.contrast(term)) for term in design.terms]
     add("coefficient", "term", terms, "group_mean", "coefficient")
-    if own := found.get("coefficient"):
+    if coefficient := found.get("coefficient"):
         scales = [term.scale for term in design.terms]
-        own.draws[:] /= scales
-        own.precision[0] /= scales
+        coefficient.draws[:] /= scales
+        coefficient.precision[0] /= scales
     add("dif", "item_group", [(item.name, level) for level in design.groups[1:] for item in free])
     return found
 
@@ -126,7 +122,7 @@ def parameter_table(
 
 
 def posterior_tree(
-    found: dict[str, Variable], anchored: dict[str, Variable], sampled: Sampled
+    found: dict[str, Variable], anchored: dict[str, Variable], sampled: PosteriorDraws
 ) -> xr.DataTree:
     """The draws in ArviZ's layout. Those of the anchors let a later fit link on to this one."""
 
@@ -156,10 +152,7 @@ def posterior_tree(
 
     stats = {"log_lik": by_chain(sampled.log_lik)}
     if sampled.divergences is not None:
-        stats |= {
-            name: by_chain(sampled.draws.scalar(own)) for name, own in _SAMPLER_COLUMNS.items()
-        }
-        stats["diverging"] = by_chain(sampled.draws.scalar("divergent__")).astype(bool)
+        stats |= {name: by_chain(x) for name, x in sampled.draws.sampler_statistics().items()}
     sample_stats = xr.Dataset({name: (axes, values) for name, values in stats.items()}, base)
     groups = {"posterior": group(found), "sample_stats": sample_stats}
     return xr.DataTree.from_dict(groups | ({"anchors": group(anchored)} if anchored else {}))

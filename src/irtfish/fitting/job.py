@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from irtfish import models
-from irtfish.arrays import Bools
-from irtfish.design import Design, design_for, group_column
-from irtfish.engine.contract import check_source
+from irtfish.core.arrays import Bools
+from irtfish.core.dataset import Dataset
+from irtfish.data.coded import Item, Responses
+from irtfish.data.options import Reading
+from irtfish.data.read import read_responses
+from irtfish.data.regression import LatentRegression, group_column, regression_for
+from irtfish.data.sources import Source
 from irtfish.errors import InputError
-from irtfish.fitting.anchors import AnchorFile, read_anchors
-from irtfish.measures.table import Sample
+from irtfish.inference.contract import check_source
+from irtfish.linking.anchor_file import AnchorFile, read_anchors
 from irtfish.models import Model
 from irtfish.options import Modelling, Running, as_arguments
-from irtfish.responses.coded import Item, Responses
-from irtfish.responses.options import Reading
-from irtfish.responses.read import read_responses
-from irtfish.responses.sources import Source
 
 ALL = "all"
 
@@ -40,8 +40,8 @@ class Job:
     reading: Reading
     running: Running
     responses: Responses
-    design: Design
-    sample: Sample
+    design: LatentRegression
+    dataset: Dataset
     anchors: AnchorFile | None
     choices: tuple[Choice, ...]
 
@@ -61,7 +61,7 @@ def named_choices(names: Sequence[str], modelling: Modelling) -> list[Choice]:
         models.refuse_unheeded(
             model, own if len(names) == 1 else replace(own, gamma=Modelling.gamma)
         )
-        if model.own_file:
+        if model.user_file:
             check_source(model)
     return [_choice(*pair) for pair in found]
 
@@ -92,9 +92,11 @@ def _anchor_file(modelling: Modelling, several: bool, named: bool) -> AnchorFile
     return anchors
 
 
-def _refuse_unlinked_groups(design: Design, sample: Sample, anchored: Bools, dif: bool) -> None:
+def _refuse_unlinked_groups(
+    design: LatentRegression, dataset: Dataset, anchored: Bools, dif: bool
+) -> None:
     """Without items in common, an abler group looks the same as an easier form."""
-    answered = sample.answered_by_group()
+    answered = dataset.answered_by_group()
     if dif and anchored.all():
         raise InputError(
             "Every item is anchored, so --dif has none to test. Use --free or --group."
@@ -139,7 +141,7 @@ def prepare(
         # A user's own file may well have rising curves, so only the known models are excused.
         curves_may_fall=bool(choices)
         and not everything
-        and all(own.model.curves_may_fall and not own.model.own_file for own in choices),
+        and all(own.model.curves_may_fall and not own.model.user_file for own in choices),
         anchors=anchors.step_codes if anchors else {},
         known=known or (anchors.items if anchors else ()),
         other_options=[*typed, f"--out={os.fspath(out)}"] if out else typed,
@@ -163,11 +165,11 @@ def prepare(
         fixed[anchors.for_items(model, modelling, responses.items).items] = True
         anchors.refuse_other_units(model)
         responses = replace(responses, notices=(*responses.notices, *anchors.notices(responses)))
-    design = design_for(responses, modelling)
-    sample = design.sample(responses)
+    design = regression_for(responses, modelling)
+    dataset = design.dataset(responses)
     if design.group:
-        _refuse_unlinked_groups(design, sample, fixed, bool(modelling.dif))
+        _refuse_unlinked_groups(design, dataset, fixed, bool(modelling.dif))
     source = Path(data).name if isinstance(data, str | os.PathLike) else ""
     return Job(
-        source, reading, running, responses, design, sample, anchors, tuple(distinct.values())
+        source, reading, running, responses, design, dataset, anchors, tuple(distinct.values())
     )

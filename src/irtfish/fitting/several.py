@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from irtfish.engine.build import executables
-from irtfish.engine.toolchain import find_toolchain
+from irtfish.cmdstan.build import executables
+from irtfish.cmdstan.toolchain import find_toolchain
 from irtfish.errors import IrtfishError
 from irtfish.fitting.job import Job
 from irtfish.fitting.run import fit_model
-from irtfish.host import granted_cores
-from irtfish.progress import Progress
 from irtfish.results.comparison import Comparison, rank
 from irtfish.results.fit import Fit
+from irtfish.system.host import granted_cores
+from irtfish.system.progress import Progress
 
 
 def fit_models(job: Job, progress: Progress) -> Comparison:
@@ -18,7 +18,7 @@ def fit_models(job: Job, progress: Progress) -> Comparison:
     find_toolchain(progress)
     # A failure stops the compilers that are still running, so users' files go last. Each fit
     # then compiles whatever it lacks, and meets its own error.
-    models = sorted((own.model for own in job.choices), key=lambda model: bool(model.own_file))
+    models = sorted((own.model for own in job.choices), key=lambda model: bool(model.user_file))
     with suppress(IrtfishError):
         executables(models, granted_cores(job.running.cores), progress)
 

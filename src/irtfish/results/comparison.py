@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from irtfish import models
+from irtfish.analysis.criteria import standard_error
+from irtfish.analysis.ranking import aligned, stacking_weights
 from irtfish.errors import InputError
-from irtfish.measures.criteria import standard_error
-from irtfish.measures.ranking import aligned, stacking_weights
-from irtfish.responses.wording import counted, listed
 from irtfish.results.fit import Fit
+from irtfish.wording import counted, listed
 
 # A model is ruled out when it trails by more than this many errors, and by more than LEAST_LEAD:
 # the standard error of a very small difference is itself unreliable.
@@ -72,7 +72,7 @@ def _canonical_name(fit: Fit) -> str:
     model = built_in(fit)
     if model is None:
         return str(fit.run.options["model"])
-    if model.ordinal and fit.table.layout.n_categories.max() == 2:
+    if model.ordinal and fit.table.structure.n_categories.max() == 2:
         return models.default(ordinal=False).name
     return model.same_likelihood_as or model.name
 

@@ -17,21 +17,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from irtfish.design import Design, Term
+from irtfish.analysis.checks.result import Checks, Summary
+from irtfish.analysis.criteria import Indices
+from irtfish.core.population import Population
+from irtfish.core.quadrature import Quadrature
+from irtfish.core.structure import TestStructure
+from irtfish.core.table import ProbabilityTable
+from irtfish.data.coded import Coding
+from irtfish.data.regression import LatentRegression, Term
 from irtfish.errors import InputError
-from irtfish.measures.checks.result import Checks, Summary
-from irtfish.measures.criteria import Indices
-from irtfish.measures.table import Table
-from irtfish.patterns import Layout
-from irtfish.responses.coded import Coding
-from irtfish.results.agreement import disagreeing_files
+from irtfish.results import format_1
 from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
-from irtfish.results.folder import FORMAT_VERSION
 from irtfish.results.tables import read_table, write_table
+from irtfish.system.writing import FORMAT_VERSION
 
 _FIT_TABLES = ("parameters", "persons", "information", "thresholds", "dif", "anchors")
 _CHECK_TABLES = tuple(field.name for field in fields(Checks) if field.name != "summary")
-_TABLE_ARRAYS = tuple(field.name for field in fields(Table) if field.name != "layout")
 _ARRAYS, _POSTERIOR = "arrays.npz", "posterior.nc"
 
 
@@ -90,7 +91,9 @@ def write_fit(fit: Fit, folder: Path) -> None:
     (folder / _POSTERIOR).write_bytes(fit.posterior.to_netcdf(engine="h5netcdf"))
     arrays = {f"pointwise_{name}": values for name, values in vars(fit.pointwise).items()}
     for which in ("table", "curves"):
-        arrays |= {f"{which}_{name}": getattr(getattr(fit, which), name) for name in _TABLE_ARRAYS}
+        table = getattr(fit, which)
+        parts = {"points": table.points, "log_prob": table.log_prob, **vars(table.population)}
+        arrays |= {f"{which}_{name}": values for name, values in parts.items()}
     np.savez(folder / _ARRAYS, **arrays)
     words = ("model", "title", "formula", "method", "trusted", "problems", "findings")
     record = {
@@ -108,7 +111,12 @@ def _scale(record: dict[str, Any]) -> Scale:
     levels = {name: tuple(own) for name, own in design["levels"].items()}
     falling = tuple(record["falling_items"])
     return Scale(
-        record["ratio"], record["sufficient"], falling, Design(terms, levels, design["group"])
+        record["ratio"],
+        record["sufficient"],
+        falling,
+        LatentRegression(terms, levels, design["group"]),
+        record["origin"],
+        record["unit"],
     )
 
 
@@ -116,15 +124,10 @@ def _numbers(record: dict[str, Any], optional: tuple[str, ...] = ()) -> dict[str
     return {k: math.nan if v is None and k not in optional else v for k, v in record.items()}
 
 
-def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
-    """A fit's record as it would be written now, but with no digests to check its files by."""
-    diagnostics, options = record["diagnostics"], record["run"]["options"]
-    # A record that does not count the proposals has a draw for each.
-    weighed = diagnostics["draws"] if record["method"] == "importance" else None
-    diagnostics.setdefault("proposals", weighed)
-    if options["priors"] == "default":
-        options["priors"] = "wide"
-    return record | {"sha256": None}
+def _table(arrays: Mapping[str, Any], which: str, structure: TestStructure) -> ProbabilityTable:
+    population = Population(*(arrays[f"{which}_{part.name}"] for part in fields(Population)))
+    quadrature = Quadrature(arrays[f"{which}_points"])
+    return ProbabilityTable(structure, quadrature, arrays[f"{which}_log_prob"], population)
 
 
 @contextmanager
@@ -155,7 +158,10 @@ class StoredFit:
         folder = Path(path).expanduser()
         record = read_record(folder / "fit.json")
         with _naming_damage(folder):
-            return cls(folder, _from_format_1(record) if record["format_version"] == 1 else record)
+            return cls(
+                folder,
+                format_1.migrated_record(record) if record["format_version"] == 1 else record,
+            )
 
     def content(self, name: str) -> io.BytesIO:
         """In memory, where HDF5 needs no lock from the file system."""
@@ -182,13 +188,11 @@ def read_fit(path: str | os.PathLike[str], light: bool = False) -> Fit:
     check_frames: dict[str, Any] = {name: stored.table(name) for name in _CHECK_TABLES if not light}
     with _naming_damage(stored.folder):
         coding = Coding.from_json(record["data"]["coding"])
-        layout = Layout(np.array([len(item.codes) for item in coding.items]))
-        with np.load(stored.content(_ARRAYS)) as arrays:
-            table, curves = (
-                Table(layout, *(arrays[f"{which}_{name}"] for name in _TABLE_ARRAYS))
-                for which in ("table", "curves")
-            )
-            pointwise = Pointwise(arrays["pointwise_elpd"], arrays["pointwise_counts"])
+        structure = TestStructure(np.array([len(item.codes) for item in coding.items]))
+        with np.load(stored.content(_ARRAYS)) as file:
+            arrays = dict(file) if record["sha256"] else format_1.migrated_arrays(file)
+        table, curves = (_table(arrays, which, structure) for which in ("table", "curves"))
+        pointwise = Pointwise(arrays["pointwise_elpd"], arrays["pointwise_counts"])
         posterior, checks, has_digests = xr.DataTree(), None, record["sha256"] is not None
         # Without digests, only the draws can vouch for the parameters.
         if not light or (not has_digests and (stored.folder / _POSTERIOR).exists()):
@@ -214,6 +218,6 @@ def read_fit(path: str | os.PathLike[str], light: bool = False) -> Fit:
             pointwise=pointwise,
             checks=checks,
         )
-        if not has_digests and (name := next(disagreeing_files(fit, not light), None)):
+        if not has_digests and (name := next(format_1.disagreeing_files(fit, not light), None)):
             raise _changed(name)
         return fit

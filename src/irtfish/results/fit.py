@@ -6,12 +6,17 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from irtfish.arrays import Floats, Ints
-from irtfish.design import Design
-from irtfish.measures.checks.result import Checks
-from irtfish.measures.criteria import Indices
-from irtfish.measures.table import Table
-from irtfish.responses.coded import Coding
+from irtfish.analysis.checks.result import Checks
+from irtfish.analysis.criteria import Indices
+from irtfish.core.arrays import Floats, Ints
+from irtfish.core.table import ProbabilityTable
+from irtfish.data.coded import Coding
+from irtfish.data.regression import LatentRegression
+
+
+def coordinate(item: str, category: str) -> str:
+    """The label in posterior.nc of a row of parameters.csv."""
+    return ":".join(filter(None, [item, category]))
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,9 @@ class Scale:
     ratio: bool  # persons are reported as exp(trait)
     sufficient: bool  # the sum score says all about the trait
     falling_items: tuple[str, ...]
-    design: Design
+    design: LatentRegression
+    origin: float  # of the scale on which the priors applied; 0 without anchors
+    unit: float  # of that scale
 
 
 @dataclass(frozen=True)
@@ -94,8 +101,8 @@ class Fit:
     information: pd.DataFrame
     posterior: xr.DataTree
     # At least 100 draws, in random order after the first `diagnostics.person_draws`.
-    table: Table
-    curves: Table  # at the posterior mode, over a wider range of the trait
+    table: ProbabilityTable
+    curves: ProbabilityTable  # at the posterior mode, over a wider range of the trait
     pointwise: Pointwise
 
     checks: Checks | None = None

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from irtfish.errors import InputError, cause_of
-from irtfish.progress import Progress
 from irtfish.results.comparison import Comparison, rank
 from irtfish.results.files import read_fit, read_record, write_fit, write_record
 from irtfish.results.fit import Fit
-from irtfish.results.folder import new_folder
 from irtfish.results.tables import write_table
+from irtfish.system.progress import Progress
+from irtfish.system.writing import new_folder
 
 Result = Fit | Comparison
 REPORT, _RECORD, _TABLE = "report.html", "comparison.json", "comparison.csv"
@@ -27,7 +27,7 @@ def check_labels(labels: list[str]) -> None:
 def _add_report(result: Result, folder: Path) -> None:
     """Whatever goes wrong here, the numbers are kept. Even a quiet run says so."""
     try:
-        from irtfish.results.report.page import page
+        from irtfish.reporting.page import page
 
         (folder / REPORT).write_bytes(page(result))
     except Exception as error:

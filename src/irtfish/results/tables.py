@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irtfish.arrays import Floats
-from irtfish.threads import spread
+from irtfish.core.arrays import Floats
+from irtfish.system.threads import spread
 
 TEXT_COLUMNS = [
     "id",

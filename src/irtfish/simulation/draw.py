@@ -6,29 +6,32 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 from threadpoolctl import threadpool_limits
 
-from irtfish.arrays import Floats, Ints
-from irtfish.design import Design
-from irtfish.engine import contract
-from irtfish.engine.build import executables
-from irtfish.engine.draws import Draws
-from irtfish.engine.items import ItemModel
-from irtfish.engine.program import Program
-from irtfish.engine.sampled import Sampled
-from irtfish.engine.workers import workers
+from irtfish.analysis.replicates import draw_categories, draw_responses, exceedance
+from irtfish.cmdstan.build import executables
+from irtfish.cmdstan.program import Program
+from irtfish.core.arrays import Floats, Ints
+from irtfish.core.draws import Draws
+from irtfish.core.population import Moments
+from irtfish.core.table import ProbabilityTable
+from irtfish.data.regression import LatentRegression
 from irtfish.fitting.estimates import variables
-from irtfish.measures.convergence import Precision
-from irtfish.measures.replicates import draw_categories, draw_responses, exceedance
-from irtfish.measures.table import Table
-from irtfish.progress import Progress
+from irtfish.inference import contract
+from irtfish.inference.convergence import Precision
+from irtfish.inference.item_model import ItemModel
+from irtfish.inference.trust import PosteriorDraws
+from irtfish.scoring.posteriors import prior_quantiles
 from irtfish.simulation.options import PRIOR
 from irtfish.simulation.recipe import ID, Recipe
 from irtfish.simulation.values import prior_draws, realistic_values
+from irtfish.system.progress import Progress
+from irtfish.system.workers import workers
 
 _POINTS = 201
 _MOST_ERROR = 1e-5  # in an interpolated probability
-TableAt = Callable[[Floats], Table]
+TableAt = Callable[[Floats], ProbabilityTable]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +52,17 @@ def respond(table_at: TableAt, trait: Floats, rng: np.random.Generator) -> Ints:
     distinct, place = np.unique(trait, return_inverse=True)
     if len(distinct) <= _POINTS:
         table = table_at(np.append(distinct, distinct[-1] + 1))  # Stan wants two or more.
-        above = exceedance(table.log_prob[0, 0], table.layout)
+        above = exceedance(table.log_prob[0, 0], table.structure)
         return np.column_stack(
             [draw_categories(own[:, place], rng) for own in above.swapaxes(0, 1)]
         )
     table = table_at(np.linspace(distinct[0], distinct[-1], _POINTS))
     # A cubic through four points is off by at most a 24th of the fourth difference.
-    error = np.abs(np.diff(exceedance(table.log_prob[0, 0], table.layout), 4)).max() / 24
+    error = np.abs(np.diff(exceedance(table.log_prob[0, 0], table.structure), 4)).max() / 24
     if error < _MOST_ERROR:
         return draw_responses(table, trait, rng)
     low = trait <= (distinct[0] + distinct[-1]) / 2
-    responses = np.empty((len(trait), table.layout.n_items), dtype=np.int16)
+    responses = np.empty((len(trait), table.structure.n_items), dtype=np.int16)
     for half in (low, ~low):
         responses[half] = respond(table_at, trait[half], rng)
     return responses
@@ -81,13 +84,20 @@ def _item_values(recipe: Recipe, items: ItemModel) -> tuple[Draws, TableAt]:
     return values.reported(), partial(items.table, values, precise=True)
 
 
+def _standard_traits(items: ItemModel, n_persons: int, rng: np.random.Generator) -> Floats:
+    """(persons,) From the population that the model's program emits, at an SD of 1."""
+    start = 0.5 if items.modelling.slopes else {"trait_sd": [1.0]}
+    table = items.table_at(start, np.linspace(-7, 7, _POINTS))[0]
+    return prior_quantiles(table, ndtr(rng.standard_normal(n_persons)))
+
+
 def _labelled(values: Draws, items: ItemModel, recipe: Recipe) -> pd.DataFrame:
     """With the rows that parameters.csv has, from the code that makes them there."""
     unknown = Precision(*np.full((len(fields(Precision)), len(values.names)), np.nan))
-    one = Sampled("given", values, np.zeros(1), 1, unknown)
+    one = PosteriorDraws("given", values, np.zeros(1), 1, unknown)
     rows = [
         (variable.name, *label, value)
-        for variable in variables(one, items, recipe.items, Design()).values()
+        for variable in variables(one, items, recipe.items, LatentRegression()).values()
         for label, value in zip(variable.labels, variable.draws[0], strict=True)
     ]
     return pd.DataFrame(rows, columns=["parameter", "item", "category", "value"])
@@ -103,13 +113,13 @@ def draw(recipe: Recipe, seed: int, progress: Progress) -> Simulation:
         workers(1, progress) as pool,
     ):
         program = Program(executable, pool, seed if own_seed is None else own_seed)
-        items = ItemModel.plain(program, recipe.model, recipe.modelling, recipe.layout)
-        if recipe.model.own_file:
+        items = ItemModel.plain(program, recipe.model, recipe.modelling, recipe.structure)
+        if recipe.model.user_file:
             contract.probe(items)
         values, table_at = _item_values(recipe, items)
         if recipe.trait_sd is not None:
             values["trait_sd"][:] = recipe.trait_sd
-        trait = rng.normal(0, items.population(values).trait_sd[0, 0], recipe.persons)
+        trait = Moments.of(values).trait_sd[0, 0] * _standard_traits(items, recipe.persons, rng)
         responses = respond(table_at, trait, rng)
 
     ids, rate = np.arange(1, recipe.persons + 1), recipe.simulating.missing_rate

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from irtfish.arrays import Floats
+from irtfish.core.arrays import Floats
+from irtfish.data.coded import Item
 from irtfish.errors import InputError
-from irtfish.fitting.anchors import AnchorFile
+from irtfish.linking.anchor_file import AnchorFile
 from irtfish.models import Model
 from irtfish.options import Modelling
-from irtfish.responses.coded import Item
 
 
 @dataclass(frozen=True)

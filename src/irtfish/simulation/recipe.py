@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from irtfish import models
+from irtfish.core.structure import TestStructure
+from irtfish.data import limits
+from irtfish.data.coded import Item
 from irtfish.errors import InputError
-from irtfish.fitting.anchors import read_anchors
 from irtfish.fitting.job import ALL, named_choices
+from irtfish.linking.anchor_file import read_anchors
 from irtfish.models import Model
 from irtfish.options import Modelling
-from irtfish.patterns import Layout
-from irtfish.responses import limits
-from irtfish.responses.coded import Item
 from irtfish.simulation.given import Given
 from irtfish.simulation.options import PRIOR, REALISTIC, Simulating
 
@@ -34,8 +34,8 @@ class Recipe:
     given: Given | None
 
     @property
-    def layout(self) -> Layout:
-        return Layout(np.array([len(item.codes) for item in self.items]))
+    def structure(self) -> TestStructure:
+        return TestStructure(np.array([len(item.codes) for item in self.items]))
 
 
 def _refuse_above(limit: int, number: float | None, what: str) -> None:

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from irtfish.arrays import Bools, Floats, Ints
-from irtfish.engine.draws import Draws
-from irtfish.engine.items import ItemModel
-from irtfish.engine.program import StanFailure
+from irtfish.cmdstan.density import ChainSettings
+from irtfish.cmdstan.program import StanFailure
+from irtfish.core.arrays import Bools, Floats, Ints
+from irtfish.core.draws import Draws
+from irtfish.core.table import ProbabilityTable
 from irtfish.errors import InputError
-from irtfish.measures.table import Table
+from irtfish.inference.item_model import ItemModel
 
 # Without responses a gradient is nearly free, so the chain can be long and careful.
-_PRIOR_CHAIN = {"iter_warmup": 300, "iter_sampling": 200, "thin": 10, "adapt_delta": 0.95}
+_PRIOR_CHAIN = ChainSettings(200, warm_up=300, learns_covariance=True, acceptance=0.95)
 _LOCATIONS = ("easiness", "difficulty", "threshold")
 _POINTS = np.linspace(-2.5, 2.5, 21)
 _MOST_ROUNDS = 30
@@ -18,8 +19,7 @@ _MOST_ROUNDS = 30
 
 def prior_draws(items: ItemModel) -> Draws:
     """Draws of every parameter, from the model's own program run on no responses."""
-    data = items.program.data_file(items.stan_data())
-    return items.program.chains(data, [_PRIOR_CHAIN])[0].draws.parameters()
+    return items.prior.chains([_PRIOR_CHAIN])[0].draws.parameters().take(slice(None, None, 10))
 
 
 def _candidates(name: str, item: Ints, stepped: bool, rng: np.random.Generator) -> Floats:
@@ -35,9 +35,9 @@ def _candidates(name: str, item: Ints, stepped: bool, rng: np.random.Generator) 
     return np.asarray(within + rng.uniform(-1, 1, item[-1] + 1)[item])
 
 
-def _usable(table: Table) -> Bools:
+def _usable(table: ProbabilityTable) -> Bools:
     """(items,) Whether the curve rises, and the mean score is neither near 0 nor near the top."""
-    share = table.expected_scores()[0, 0] / (table.layout.n_categories[:, None] - 1)
+    share = table.expected_scores()[0, 0] / (table.structure.n_categories[:, None] - 1)
     mean = np.average(share, axis=1, weights=np.exp(-(table.points**2) / 2))
     return np.asarray((np.diff(share) > -1e-9).all(axis=1) & (np.abs(mean - 0.5) < 0.4))
 
@@ -47,22 +47,22 @@ def realistic_values(items: ItemModel, rng: np.random.Generator) -> Draws:
 
     An item that no test would use is drawn again, as judged by the model's own table.
     """
-    prior, layout, model = prior_draws(items), items.layout, items.model
-    step_item = layout.item[layout.category > 0]
+    prior, structure, model = prior_draws(items), items.structure, items.model
+    step_item = structure.item[structure.category > 0]
     owner = {
-        name: step_item if extent == "step" else np.arange(layout.n_items)
+        name: step_item if extent == "step" else np.arange(structure.n_items)
         for name in (*_LOCATIONS, "slope")
         if name in prior.columns and (extent := model.extent(name))
     }
     values = {name: np.zeros(len(item)) for name, item in owner.items()}
-    usable = np.zeros(layout.n_items, dtype=bool)
+    usable = np.zeros(structure.n_items, dtype=bool)
     for _ in range(_MOST_ROUNDS):
         for name, item in owner.items():
             new = _candidates(name, item, model.extent(name) == "step", rng)
             positive = (prior[name] > 0).all()
             values[name] = np.where(usable[item], values[name], np.exp(new) if positive else new)
         lists = {name: own.tolist() for name, own in values.items()}
-        start = prior.as_start(-1) | dict(model.to_sampled(lists, layout.n_categories.tolist()))
+        start = prior.as_start(-1) | dict(model.to_sampled(lists, structure.n_categories.tolist()))
         try:
             table, chosen = items.table_at(start, _POINTS)
         except StanFailure as error:

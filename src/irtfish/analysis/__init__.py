@@ -1,0 +1,1 @@
+"""What follows from a probability table: criteria, checks, information and DIF."""

@@ -1,0 +1,106 @@
+"""Item fit, and the observed points for each item's curve."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from irtfish.analysis.checks.reference import LEVEL, columns, interval, p_value, standardised
+from irtfish.analysis.checks.replication import Replication
+from irtfish.core.arrays import Floats
+from irtfish.core.table import ProbabilityTable
+
+# What it means for each statistic to lie below its reference interval, and above it.
+_REASONS = {
+    "item_rest": (
+        "follows the rest of the test less closely than the model predicts",
+        "follows the rest of the test more closely than the model predicts",
+    ),
+    "infit": (
+        "responses are more predictable than expected (low infit)",
+        "responses are noisier than expected (high infit)",
+    ),
+    "outfit": (
+        "has fewer surprising responses than expected (low outfit)",
+        "has more surprising responses than expected (high outfit)",
+    ),
+    "rest_chi2": (None, "departs from its curve in some rest-score groups"),
+}
+_FEWEST_PERSONS = 2.0
+
+
+def item_fit(
+    replication: Replication, item_rest: Floats, rest_chi2: Floats, names: Sequence[str]
+) -> pd.DataFrame:
+    """The frame `item_fit`, given the stacks (items,) of the two statistics of the rest score."""
+    stacks = {
+        "infit": replication.residuals.infit,
+        "outfit": replication.residuals.outfit,
+        "item_rest": item_rest,
+        "rest_chi2": rest_chi2,
+    }
+    found = {key: x for name, stack in stacks.items() for key, x in columns(name, stack).items()}
+    # The most extreme of the four is itself compared with the replicates' most extreme, which
+    # allows for the several tests and for their correlation. The roots even out the tails.
+    deviations = [
+        np.abs(standardised(np.cbrt(stacks["infit"]))),
+        np.abs(standardised(np.log(np.maximum(stacks["outfit"], 1e-6)))),
+        np.abs(standardised(stacks["item_rest"])),
+        standardised(np.cbrt(rest_chi2)),
+    ]
+    p_values = p_value(np.fmax.reduce(deviations))
+    reasons = [_reason(found, item) if p <= LEVEL else "" for item, p in enumerate(p_values)]
+    return pd.DataFrame(
+        {
+            "item": list(names),
+            "persons": replication.persons.sum(axis=(0, 2)).round().astype(np.int64),
+            **found,
+            "p_value": p_values,
+            "flagged": [bool(reason) for reason in reasons],
+            "reason": reasons,
+        }
+    )
+
+
+def _reason(found: dict[str, Floats], item: int) -> str:
+    reasons = []
+    for name, (low, high) in _REASONS.items():
+        if low and found[name][item] < found[f"{name}_lower"][item]:
+            reasons.append(low)
+        elif found[name][item] > found[f"{name}_upper"][item]:
+            reasons.append(high)
+    return "; ".join(reasons)
+
+
+def observed_curves(
+    replication: Replication, table: ProbabilityTable, names: Sequence[str]
+) -> pd.DataFrame:
+    """The frame `observed_curves`.
+
+    Each person counts towards a bin by their posterior probability of lying in it. Under the model
+    the mean score so weighted is unbiased for the curve, which grouping by estimates is not.
+    """
+    persons, trait, expected = (
+        ((replication.persons * values) @ replication.bins).transpose(1, 0, 2)
+        for values in (1, table.points, replication.expected)
+    )
+    residual = replication.residuals.bin_residual.transpose(0, 2, 1, 3)
+    cell = np.nonzero(persons >= _FEWEST_PERSONS)
+    item, version, _ = cell
+    expected = expected[cell] / persons[cell]
+    observed, lower, upper = (
+        np.clip(expected + offset[cell], 0, table.structure.n_categories[item] - 1)
+        for offset in (residual[0], *interval(residual[1:]))
+    )
+    return pd.DataFrame(
+        {
+            "item": pd.Index(names, dtype=str)[item],
+            "version": version,
+            "trait": trait[cell] / persons[cell],
+            "persons": persons[cell],
+            "observed": observed,
+            "expected": expected,
+            "lower": lower,
+            "upper": upper,
+        }
+    )

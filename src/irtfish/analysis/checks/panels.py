@@ -1,0 +1,212 @@
+"""Some persons' responses, held in the form that is quickest to work on.
+
+A panel's responses are an array of cells: items × persons in a dense panel, and a flat list in a
+sparse one. The statistics are written once, against the methods that both provide.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from irtfish.core.arrays import Bools, Floats, Ints
+from irtfish.core.dataset import Dataset
+
+_TILE = 128
+_SHORT_TEST = 15
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The pairs of items to check, ordered by `a` and then by `b`, with a < b."""
+
+    a: Ints  # (pairs,)
+    b: Ints  # (pairs,)
+    persons: Ints  # (pairs,) who answered both
+    left_out: int
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+
+class Panel(ABC):
+    """Persons of one group, one to each pattern of `sample`."""
+
+    observed: Ints  # (cells) int16 scores, 0 where there is no response
+    seen: Bools  # (cells) whether there is a response
+    item: Ints  # broadcasts to (cells)
+    person: Ints | slice  # indexes a (persons,) array so that it broadcasts to (cells)
+    rows: Ints | slice  # the table's rows that `indicator` has
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.structure = dataset.patterns.structure
+        self.predictors = dataset.predictors
+        self.group = int(dataset.group[0])
+        self.n_persons = len(dataset)
+        self.short = bool(dataset.patterns.answered.mean() < _SHORT_TEST)
+
+    def masked(self, values: Floats | Ints) -> None:
+        """Set to 0, in place, the cells that hold no response."""
+        if not self.complete:
+            np.multiply(values, self.seen, out=values)
+
+    @property
+    @abstractmethod
+    def complete(self) -> bool:
+        """Whether every cell holds a response."""
+
+    @abstractmethod
+    def indicator(self, scores: Ints) -> Floats | csc_array:
+        """(rows, persons) 1 where the person chose the row's category."""
+
+    @abstractmethod
+    def by_item(self, values: Floats) -> Floats:
+        """(items,) Sums of the cells, for all the test's items."""
+
+    @abstractmethod
+    def by_person(self, scores: Ints) -> Ints:
+        """(persons,) Sums of the cells."""
+
+    @abstractmethod
+    def at(self, curves: Floats, point: Ints) -> Floats:
+        """(steps, cells) Curves (steps, items, points) at each person's point (persons,)."""
+
+    @abstractmethod
+    def averaged(self, curves: Floats, weights: Floats) -> Floats:
+        """(cells) Curves (items, points) averaged with each person's weights (points, persons)."""
+
+    @abstractmethod
+    def add_pair_sums(self, parts: list[Floats], totals: Floats) -> None:
+        """Add to totals (3, pairs) the sums of a·b, a·a and b·b over persons who answered both.
+
+        a and b are the two items' cells, each a vector whose components are in `parts`.
+        """
+
+
+class DensePanel(Panel):
+    """For persons who answered much the same items."""
+
+    def __init__(self, dataset: Dataset, pairs: Pairs) -> None:
+        super().__init__(dataset)
+        structure, chosen = self.structure, dataset.patterns.chosen
+        self._items, place = np.unique(structure.item[chosen.indices], return_inverse=True)
+        cell = place, np.repeat(np.arange(len(dataset)), dataset.patterns.answered)
+        self.seen = np.zeros((len(self._items), len(dataset)), dtype=bool)
+        self.seen[cell] = True
+        self.observed = np.zeros(self.seen.shape, dtype=np.int16)
+        self.observed[cell] = structure.category[chosen.indices]
+        self.item, self.person = self._items[:, None], slice(None)
+        self._ones = np.ones(len(dataset), dtype=np.float32)
+        self._complete = bool(self.seen.all())
+
+        local = np.full(structure.n_items, -1)
+        local[self._items] = np.arange(len(self._items))
+        rows = np.flatnonzero(local[structure.item] >= 0)
+        self.rows = rows if len(rows) < structure.n_rows else slice(None)
+        self._row_item = local[structure.item[rows]]
+        self._row_score = structure.category[rows, None].astype(np.int16)
+
+        # A long test checks only neighbouring pairs, so most tiles of the product are not needed.
+        a, b = local[pairs.a], local[pairs.b]
+        present = np.flatnonzero((a >= 0) & (b >= 0))
+        self._tiles = []
+        for index in np.split(present, np.flatnonzero(np.diff(a[present] // _TILE)) + 1):
+            if len(index):
+                start = a[index[0]]
+                left, right = slice(start, a[index[-1]] + 1), slice(start, b[index].max() + 1)
+                self._tiles.append((index, left, right, a[index] - start, b[index] - start))
+
+    @property
+    def complete(self) -> bool:
+        return self._complete
+
+    def indicator(self, scores: Ints) -> Floats:
+        marked = scores if self.complete else scores - ~self.seen
+        return np.asarray(marked[self._row_item] == self._row_score, dtype=np.float32)
+
+    def by_item(self, values: Floats) -> Floats:
+        sums = np.zeros(self.structure.n_items)
+        sums[self._items] = values @ self._ones
+        return sums
+
+    def by_person(self, scores: Ints) -> Ints:
+        return np.asarray(scores.sum(axis=0, dtype=np.int32))
+
+    def at(self, curves: Floats, point: Ints) -> Floats:
+        return curves.take(self._items, axis=1).take(point, axis=2, mode="wrap")
+
+    def averaged(self, curves: Floats, weights: Floats) -> Floats:
+        return np.asarray(curves[self._items] @ weights)
+
+    def add_pair_sums(self, parts: list[Floats], totals: Floats) -> None:
+        squares = reduce(iadd, (part * part for part in parts))
+        everyone = squares @ self._ones
+        for index, left, right, a, b in self._tiles:
+            products = reduce(iadd, (part[left] @ part[right].T for part in parts))
+            totals[0, index] += products[a, b]
+            if self.complete:
+                totals[1, index] += everyone[left][a]
+                totals[2, index] += everyone[right][b]
+            else:
+                seen = self.seen[right].astype(np.float32)
+                totals[1, index] += (squares[left] @ seen.T)[a, b]
+                totals[2, index] += (seen[: left.stop - left.start] @ squares[right].T)[a, b]
+
+
+class SparsePanel(Panel):
+    """For persons who each answered their own few items out of many."""
+
+    def __init__(self, dataset: Dataset, pairs: Pairs) -> None:
+        super().__init__(dataset)
+        chosen, answered = dataset.patterns.chosen, dataset.patterns.answered
+        self.observed = self.structure.category[chosen.indices].astype(np.int16)
+        self.seen = np.ones(len(self.observed), dtype=bool)
+        self.item = self.structure.item[chosen.indices]
+        self.person = np.repeat(np.arange(len(dataset)), answered)
+        self.rows = slice(None)
+        self._starts = chosen.indptr
+
+        # Every two cells of one person, kept if their items are a pair to check.
+        cells = np.arange(len(self.item))
+        later = np.repeat(chosen.indptr[1:], answered) - cells - 1
+        a = np.repeat(cells, later)
+        b = a + 1 + np.arange(len(a)) - np.repeat(np.cumsum(later) - later, later)
+        width = self.structure.n_items
+        listed = np.append(pairs.a * width + pairs.b, np.int64(width**2))
+        wanted = self.item[a] * width + self.item[b]
+        pair = np.searchsorted(listed, wanted)
+        kept = listed[pair] == wanted
+        self._a, self._b, self._pair = a[kept], b[kept], pair[kept]
+
+    @property
+    def complete(self) -> bool:
+        return True
+
+    def indicator(self, scores: Ints) -> csc_array:
+        rows = self.structure.first_row[self.item] + scores
+        ones = np.ones(len(rows), dtype=np.float32)
+        return csc_array((ones, rows, self._starts), shape=(self.structure.n_rows, self.n_persons))
+
+    def by_item(self, values: Floats) -> Floats:
+        return np.bincount(self.item, values, self.structure.n_items).astype(np.float64)
+
+    def by_person(self, scores: Ints) -> Ints:
+        return np.add.reduceat(scores, self._starts[:-1], dtype=np.int32)
+
+    def at(self, curves: Floats, point: Ints) -> Floats:
+        place = self.item * curves.shape[2] + point[self.person]
+        return np.asarray(curves.reshape(len(curves), curves[:1].size).take(place, axis=1))
+
+    def averaged(self, curves: Floats, weights: Floats) -> Floats:
+        by_person = np.ascontiguousarray(weights.T)
+        return np.asarray(np.einsum("cp,cp->c", curves[self.item], by_person[self.person]))
+
+    def add_pair_sums(self, parts: list[Floats], totals: Floats) -> None:
+        squares = reduce(iadd, (part * part for part in parts))
+        products = reduce(iadd, (part[self._a] * part[self._b] for part in parts))
+        terms = products, squares[self._a], squares[self._b]
+        for total, term in zip(totals, terms, strict=True):
+            total += np.bincount(self._pair, term, len(total))

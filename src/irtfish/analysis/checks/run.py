@@ -1,0 +1,118 @@
+"""Run every check on items, pairs and the whole test."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from irtfish.analysis.checks.cancellation import cancellation, curves_cross
+from irtfish.analysis.checks.dimension import largest_eigenvalues
+from irtfish.analysis.checks.items import item_fit, observed_curves
+from irtfish.analysis.checks.pairs import pair_fit
+from irtfish.analysis.checks.plan import make_plan
+from irtfish.analysis.checks.reference import LEVEL, interval, p_value, standard_deviation
+from irtfish.analysis.checks.replication import recentred, replicate
+from irtfish.analysis.checks.rest_scores import rest_scores, splits
+from irtfish.analysis.checks.result import Checks, Summary
+from irtfish.analysis.checks.scores import score_distribution
+from irtfish.analysis.checks.thinning import needed_points
+from irtfish.core.arrays import Floats
+from irtfish.core.dataset import Dataset
+from irtfish.core.table import ProbabilityTable
+from irtfish.data.adaptation import is_adaptive
+
+
+def run_checks(
+    table: ProbabilityTable,
+    dataset: Dataset,
+    names: Sequence[str],
+    codes: Sequence[Sequence[str]],
+    seed: int,
+    generating: ProbabilityTable | None = None,
+) -> Checks:
+    """Compare the sample with data replicated from the table.
+
+    `names` has each item's name, and `codes` the user's code for each of its categories.
+    `generating` is the table with the anchors' errors in it, where they have any. The replicates
+    then come from that, so that they depart from the fixed values as far as sound anchors do.
+    """
+    rng = np.random.default_rng(seed)
+    structure = table.structure
+    points = needed_points(table, dataset)
+    table, generating = table.take_points(points), generating and generating.take_points(points)
+    plan = make_plan(table, dataset, rng)
+    replication = replicate(table, generating, plan, rng)
+
+    item_rest = replication.counts.item_rest
+    by_rest, rest_chi2 = rest_scores(replication, structure, names)
+    by_split = splits(replication, structure, names, codes)
+    scores, scores_p = score_distribution(replication.scores)
+    conditions = cancellation(replication, structure)
+    if adaptive := is_adaptive(dataset.patterns):
+        # All of these rest on sum scores, which the choice of items has bent.
+        by_rest, by_split, scores, conditions = (
+            frame[:0] for frame in (by_rest, by_split, scores, conditions)
+        )
+        item_rest = rest_chi2 = np.full_like(item_rest, np.nan)
+        replication, scores_p = recentred(replication), np.nan
+
+    residuals = replication.residuals
+    items = item_fit(replication, item_rest, rest_chi2, names)
+    pairs = pair_fit(residuals.q3, plan.pairs, names)
+    condition_p = dict(zip(conditions["condition"], conditions["p_value"], strict=True))
+    single_p, double_p = (condition_p.get(name, np.nan) for name in ("single", "double"))
+    eigenvalues = largest_eigenvalues(replication, plan.pairs)
+    eigenvalue_lower, eigenvalue_upper = interval(eigenvalues[1:])
+    eigenvalue_p = float(p_value(eigenvalues))
+    unused = 1 - plan.n_persons / dataset.patterns.n_persons
+
+    summary = Summary(
+        replicates=len(eigenvalues) - 1,
+        persons=dataset.patterns.n_persons,
+        persons_used=plan.n_persons,
+        infit_subsampling_error=_subsampling_error(residuals.infit, unused),
+        q3_subsampling_error=_subsampling_error(residuals.q3, unused),
+        items_flagged=int(items["flagged"].sum()),
+        pairs_checked=len(pairs),
+        pairs_flagged=int(pairs["flagged"].sum()),
+        pairs_left_out=plan.pairs.left_out,
+        unidimensional=_passes(eigenvalue_p),
+        eigenvalue=_number(eigenvalues[0]),
+        eigenvalue_lower=_number(eigenvalue_lower),
+        eigenvalue_upper=_number(eigenvalue_upper),
+        unidimensional_p_value=_number(eigenvalue_p),
+        single_cancellation=_passes(single_p),
+        single_cancellation_p_value=_number(single_p),
+        double_cancellation=_passes(double_p),
+        double_cancellation_p_value=_number(double_p),
+        curves_cross=curves_cross(replication, structure),
+        score_distribution_fits=_passes(scores_p),
+        score_distribution_p_value=_number(scores_p),
+        adaptive=adaptive,
+    )
+    return Checks(
+        item_fit=items,
+        pair_fit=pairs,
+        rest_scores=by_rest,
+        observed_curves=observed_curves(replication, table, names),
+        score_distribution=scores,
+        cancellation=conditions,
+        splits=by_split,
+        summary=summary,
+    )
+
+
+def _subsampling_error(stack: Floats, unused: float) -> float | None:
+    """The median sampling error of a statistic, less the part that the whole sample shares."""
+    if not unused:
+        return 0.0
+    errors = standard_deviation(stack[1:])
+    errors = errors[np.isfinite(errors)]
+    return float(np.median(errors) * np.sqrt(unused)) if len(errors) else None
+
+
+def _number(value: float | Floats) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def _passes(p: float) -> bool | None:
+    return bool(p > LEVEL) if np.isfinite(p) else None

@@ -1,0 +1,34 @@
+"""The distribution of sum scores."""
+
+import numpy as np
+import pandas as pd
+
+from irtfish.analysis.checks.groups import cut_points
+from irtfish.analysis.checks.reference import interval, p_value
+from irtfish.core.arrays import Ints
+
+_MOST_BINS = 20
+_BIN_PERSONS = 10
+
+
+def score_distribution(stack: Ints) -> tuple[pd.DataFrame, float]:
+    """The frame `score_distribution` and its p-value, from the stack of counts (sum scores,)."""
+    score = np.arange(np.flatnonzero(stack.any(axis=0))[-1] + 1)
+    stack = stack[:, score]
+    lower, upper = interval(stack[1:])
+    frame = pd.DataFrame(
+        {
+            "score": score,
+            "observed": stack[0],
+            "expected": stack[1:].mean(axis=0),
+            "lower": lower,
+            "upper": upper,
+        }
+    )
+    n_bins = min(_MOST_BINS, int(stack[0].sum()) // _BIN_PERSONS)
+    cuts = cut_points(score, stack.mean(axis=0), n_bins) if n_bins > 2 else np.zeros(0)
+    if len(cuts) < 2:
+        return frame, np.nan
+    # Freeman and Tukey's discrepancy: square roots give every count the same variance.
+    roots = np.sqrt(np.add.reduceat(stack, np.append(0, np.ceil(cuts)).astype(np.intp), axis=1))
+    return frame, float(p_value(((roots - roots.mean(axis=0)) ** 2).sum(axis=1)))

@@ -1,0 +1,56 @@
+"""Set models against each other by their leave-one-out terms for the same persons."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from irtfish.core.arrays import Floats, Ints
+
+_MOST_STEPS = 200
+_RIDGE = 1e-10
+
+
+def aligned(elpds: Sequence[Floats], counts: Sequence[Ints]) -> tuple[Floats, Ints]:
+    """The terms (models, rows) and persons (rows,) on rows that all the models share.
+
+    Each model lists the same persons in the same order, but may group them into other rows.
+    """
+    if all(np.array_equal(counts[0], own) for own in counts[1:]):
+        return np.array(elpds, dtype=float), counts[0].astype(np.int64)
+    ends = [np.cumsum(own, dtype=np.int64) for own in counts]
+    shared = np.unique(np.concatenate(ends))
+    terms = [elpd[np.searchsorted(own, shared)] for elpd, own in zip(elpds, ends, strict=True)]
+    return np.array(terms, dtype=float), np.diff(shared, prepend=0)
+
+
+def stacking_weights(elpd: Floats, counts: Ints) -> Floats:
+    """(models,) The mixture that predicts left-out persons best, from terms (models, rows).
+
+    Minimising sum(w) - mean log(w · density) over w ≥ 0 makes the weights sum to one by itself.
+    Each Newton step is then a small non-negative least squares problem, and a few steps suffice.
+    """
+    from scipy.optimize import nnls
+
+    density, share = np.exp(np.maximum(elpd - elpd.max(axis=0), -200)), counts / counts.sum()
+
+    def loss(weights: Floats) -> float:
+        with np.errstate(divide="ignore"):
+            return float(weights.sum() - share @ np.log(weights @ density))
+
+    weights = np.full(len(elpd), 1 / len(elpd))
+    for _ in range(_MOST_STEPS):
+        ratio = density / (weights @ density)
+        gain = ratio @ share
+        if gain.max() < 1 + 1e-12:  # No model would improve the mixture.
+            break
+        curvature = (ratio * share) @ ratio.T
+        curvature += np.diag(_RIDGE * (1 + np.diag(curvature)))
+        root = np.linalg.cholesky(curvature)
+        step = nnls(root.T, np.linalg.solve(root, curvature @ weights + gain - 1))[0] - weights
+        now = loss(weights)
+        size = next((s for s in 0.5 ** np.arange(20) if loss(weights + s * step) < now), 0.0)
+        if not size:
+            break
+        weights += size * step
+        weights /= weights.sum()
+    return weights

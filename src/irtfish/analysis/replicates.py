@@ -1,0 +1,49 @@
+"""Draw responses from a probability table."""
+
+import numpy as np
+
+from irtfish.core.arrays import Floats, Ints
+from irtfish.core.structure import TestStructure
+from irtfish.core.table import ProbabilityTable
+
+_BLOCK_CELLS = 1_000_000
+
+
+def exceedance(log_prob: Floats, structure: TestStructure) -> Floats:
+    """(steps, items, points) P(response > step), from log_prob (rows, points).
+
+    It is 0 for the steps that an item with fewer categories lacks.
+    """
+    prob = np.zeros(
+        (structure.n_categories.max(), structure.n_items, log_prob.shape[1]), np.float32
+    )
+    prob[structure.category, structure.item] = np.exp(log_prob)
+    for category in range(len(prob) - 2, 0, -1):
+        prob[category] += prob[category + 1]
+    return prob[1:]
+
+
+def draw_categories(above: Floats, rng: np.random.Generator) -> Ints:
+    """(...) int16 categories counted from 0, given P(response > step) as (steps, ...)."""
+    uniform = rng.random(above.shape[1:], dtype=np.float32)
+    return np.asarray((uniform < above).sum(axis=0, dtype=np.int16))
+
+
+def draw_responses(
+    table: ProbabilityTable, trait: Floats, rng: np.random.Generator, group: int = 0, draw: int = 0
+) -> Ints:
+    """(persons, items) int16 categories counted from 0, for persons of one group.
+
+    `trait` (persons,) may fall between the table's points, where the probabilities are
+    interpolated by cubics. Beyond the last point they stay as they are there.
+    """
+    above = exceedance(table.log_prob[draw, table.curve_set(group)], table.structure)
+    above = np.ascontiguousarray(above.transpose(0, 2, 1))
+    responses = np.empty((len(trait), table.structure.n_items), dtype=np.int16)
+    size = max(1, _BLOCK_CELLS // table.structure.n_rows)
+    for start in range(0, len(trait), size):
+        part = slice(start, start + size)
+        first, weights = table.quadrature.cubic_weights(trait[part])
+        between = sum(above[:, first + node] * weights[node, :, None] for node in range(4))
+        responses[part] = draw_categories(np.asarray(between), rng)
+    return responses

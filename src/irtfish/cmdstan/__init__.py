@@ -1,0 +1,1 @@
+"""The only package that knows CmdStan's files, commands and keywords."""

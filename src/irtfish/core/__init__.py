@@ -1,0 +1,1 @@
+"""The types that every other package shares. Nothing here reads or writes a file."""

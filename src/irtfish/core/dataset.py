@@ -1,0 +1,93 @@
+"""The responses and the persons, in the form that every computation takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from irtfish.core.arrays import Bools, Floats, Ints
+from irtfish.core.patterns import Block, Patterns
+
+
+def systematic(weights: Floats | Ints, n: int, start: float = 0.5) -> tuple[Ints, Ints]:
+    """The indices that `n` evenly spaced picks along the weights hit, and how often."""
+    edges = np.cumsum(weights, dtype=np.float64)
+    return np.unique(
+        np.searchsorted(edges, (np.arange(n) + start) * edges[-1] / n), return_counts=True
+    )
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Response patterns, with what else is known of the persons who gave them."""
+
+    patterns: Patterns
+    # (patterns, terms) Of the trait's mean: the groups after the first, and then the covariates.
+    predictors: Floats
+    group: Ints  # (patterns,) counted from 0; all 0 without --group or --dif
+
+    @classmethod
+    def plain(cls, patterns: Patterns) -> "Dataset":
+        """One group and no covariates."""
+        return cls(patterns, np.zeros((len(patterns), 0)), np.zeros(len(patterns), dtype=np.int32))
+
+    def __len__(self) -> int:
+        return len(self.patterns)
+
+    def take(self, index: Ints | slice) -> "Dataset":
+        return Dataset(self.patterns.take(index), self.predictors[index], self.group[index])
+
+    def recounted(self, index: Ints, counts: Ints) -> "Dataset":
+        """These patterns, each standing for so many persons."""
+        part = self.take(index)
+        return replace(part, patterns=replace(part.patterns, counts=counts))
+
+    def thinned(self, n_persons: int) -> "Dataset":
+        """Every so-many-th person, so that `n_persons` remain. All if there are few patterns."""
+        if len(self) <= n_persons:
+            return self
+        return self.recounted(*systematic(self.patterns.counts, n_persons))
+
+    def by_group(self) -> Iterator[tuple[int, Ints, "Dataset"]]:
+        """Each group that occurs, the indices of its patterns, and those patterns."""
+        for group in np.unique(self.group):
+            members = np.flatnonzero(self.group == group)
+            yield int(group), members, self if len(members) == len(self) else self.take(members)
+
+    def blocks(self, size: int) -> Iterator[tuple[Ints, Block]]:
+        """Blocks of patterns from one group each, with their indices."""
+        for _, members, part in self.by_group():
+            for block in part.patterns.blocks(size):
+                yield members[block.patterns], block
+
+    def answered_by_group(self) -> Bools:
+        """(groups, items) Whether anyone in the group answered the item."""
+        members = csr_array(
+            (np.ones(len(self), dtype=np.int32), (self.group, np.arange(len(self))))
+        )
+        by_row = (members @ self.patterns.chosen).toarray()
+        return self.patterns.structure.sum_by_item(by_row, axis=1) > 0
+
+    def merged_by_score(self, sufficient: bool) -> tuple["Dataset", Ints]:
+        """The fewest patterns whose trait posteriors serve all, and which serves each (patterns,).
+
+        Where the sum score is sufficient, one pattern serves all those with the same items, sum
+        score, covariates and group. Otherwise each pattern serves itself.
+        """
+        return self._by_score if sufficient else (self, np.arange(len(self)))
+
+    @cached_property
+    def _by_score(self) -> tuple["Dataset", Ints]:
+        patterns, structure = self.patterns, self.patterns.structure
+        keys = pd.DataFrame(self.predictors).assign(g=self.group, f=patterns.form, s=patterns.score)
+        merged_into = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
+        part = self.take(np.unique(merged_into, return_index=True)[1])
+        first = part.patterns
+        chosen = structure.scoring(
+            structure.item[first.chosen.indices], first.answered, first.score
+        )
+        counts = np.bincount(merged_into, weights=patterns.counts).astype(np.int64)
+        return replace(part, patterns=Patterns(structure, chosen, counts)), merged_into

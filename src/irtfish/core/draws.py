@@ -1,0 +1,99 @@
+"""Values of a Stan program's variables, at one draw or at many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irtfish.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Draws:
+    names: tuple[str, ...]  # (columns,) such as "threshold.3"
+    values: Floats  # (draws, columns)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Draws"]) -> "Draws":
+        return cls(parts[0].names, np.concatenate([part.values for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Each variable's columns. A variable with no elements is absent."""
+        found: dict[str, slice] = {}
+        for column, name in enumerate(self.names):
+            variable = name.partition(".")[0]
+            found[variable] = slice(found.get(variable, slice(column, 0)).start, column + 1)
+        return found
+
+    def __getitem__(self, variable: str) -> Floats:
+        """(draws, elements) A view of one variable, in Stan's column-major order."""
+        return self.values[:, self.columns.get(variable, slice(0, 0))]
+
+    def scalar(self, variable: str) -> Floats:
+        """(draws,)"""
+        return self[variable][:, 0]
+
+    @property
+    def log_density(self) -> Floats:
+        """(draws,) From the optimiser or the sampler."""
+        return self.scalar("lp__")
+
+    @property
+    def log_proposal(self) -> Floats:
+        """(draws,) The log density of the Laplace approximation that they were drawn from."""
+        return self.scalar("log_q__")
+
+    @property
+    def log_lik(self) -> Floats:
+        """(draws,) The total marginal log-likelihood, from the generated quantities."""
+        return self.scalar("irt_log_lik")
+
+    def sampler_statistics(self) -> dict[str, NDArray[Any]]:
+        """(draws,) Those of NUTS, under ArviZ's names."""
+        return {
+            "lp": self.log_density,
+            "energy": self.scalar("energy__"),
+            "tree_depth": self.scalar("treedepth__"),
+            "diverging": self.scalar("divergent__").astype(bool),
+        }
+
+    def take(self, index: Ints | slice | Sequence[int]) -> "Draws":
+        return Draws(self.names, self.values[index])
+
+    def _only(self, kept: Sequence[int]) -> "Draws":
+        return Draws(tuple(self.names[column] for column in kept), self.values[:, kept])
+
+    def parameters(self) -> "Draws":
+        """Without the sampler's columns and the generated quantities."""
+        end = self.columns.get("irt_log_lik", slice(None)).start
+        return self._only([n for n, name in enumerate(self.names[:end]) if not name.endswith("__")])
+
+    def reported(self) -> "Draws":
+        """The parameters that results show: all but those named raw_..."""
+        parameters = self.parameters()
+        return parameters._only(
+            [n for n, name in enumerate(parameters.names) if not name.startswith("raw_")]
+        )
+
+    def as_start(self, draw: int = 0) -> dict[str, Floats]:
+        """One draw's parameters in their declared shapes, to start CmdStan from."""
+        parameters = self.take([draw]).parameters()
+        return {
+            variable: parameters[variable][0].reshape(
+                [int(size) for size in parameters.names[columns][-1].split(".")[1:]], order="F"
+            )
+            for variable, columns in parameters.columns.items()
+        }
+
+
+def spread_over(values: Floats, n: int, rng: np.random.Generator) -> Ints:
+    """The indices of `n` evenly spaced quantiles of the values, in random order."""
+    order = np.argsort(values, kind="stable")
+    return rng.permutation(order[((np.arange(n) + 0.5) * len(order) / n).astype(int)])

@@ -1,0 +1,63 @@
+"""What is known of a test before anyone has answered it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from irtfish.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class TestStructure:
+    """The items and their categories.
+
+    They are the rows of a probability table: item after item, each from its lowest category up.
+    """
+
+    __test__ = False  # for pytest, which would take the name for that of a test
+
+    n_categories: Ints  # (items,)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.n_categories)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.n_categories.sum())
+
+    @cached_property
+    def first_row(self) -> Ints:
+        """(items,) The row of each item's lowest category."""
+        return np.cumsum(self.n_categories) - self.n_categories
+
+    @cached_property
+    def item(self) -> Ints:
+        """(rows,) The item that each row belongs to."""
+        return np.repeat(np.arange(self.n_items), self.n_categories)
+
+    @cached_property
+    def category(self) -> Ints:
+        """(rows,) The category of each row, counted from 0."""
+        return np.arange(self.n_rows) - self.first_row[self.item]
+
+    def sum_by_item(self, values: Floats, axis: int) -> Floats:
+        """Add up each item's rows along `axis`."""
+        return np.add.reduceat(values, self.first_row, axis=axis)
+
+    def expected_scores(self, probability: Floats) -> Floats:
+        """(..., items, points) Each item's mean category, from probability (..., rows, points)."""
+        return self.sum_by_item(probability * self.category[:, None].astype(probability.dtype), -2)
+
+    def scoring(self, items: Ints, answered: Ints, score: Ints) -> csr_array:
+        """(patterns, rows) Responses that reach each `score` (patterns,) on the first items.
+
+        Each pattern takes the next `answered` (patterns,) of `items`.
+        """
+        top = self.n_categories[items].astype(np.int64) - 1
+        before, starts = np.cumsum(top) - top, np.r_[0, np.cumsum(answered)]
+        left = np.repeat(score + before[starts[:-1]], answered) - before
+        rows = self.first_row[items] + np.clip(left, 0, top)
+        return csr_array((np.ones(len(rows), np.int8), rows, starts), (len(score), self.n_rows))

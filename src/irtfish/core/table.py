@@ -1,0 +1,135 @@
+"""The probability table that a Stan model emits, and the persons' posteriors under it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from irtfish.core.arrays import Floats, Ints
+from irtfish.core.dataset import Dataset
+from irtfish.core.patterns import Block
+from irtfish.core.population import Population
+from irtfish.core.quadrature import Quadrature
+from irtfish.core.structure import TestStructure
+
+# Joint densities held at once. About 4 MB of float32, which stays in the processor's cache.
+_BLOCK_CELLS, _BLOCK_PATTERNS = 1_000_000, 2048
+
+
+def finite(log_prob: Floats) -> Floats:
+    """Replace -inf, which would turn a product with a 0/1 matrix into NaN."""
+    return np.maximum(log_prob, -1e4)
+
+
+def normalise(log_joint: Floats) -> Floats:
+    """Turn log joint densities (..., points, patterns) into posterior weights, in place.
+
+    Returns the marginal log-likelihoods (..., patterns).
+    """
+    top = log_joint.max(axis=-2, keepdims=True)
+    log_joint -= top
+    # Subnormal floats are slow. The moments of exp(trait) need the lower floor.
+    floor = -45 if log_joint.dtype == np.float32 else -600
+    weights = np.exp(np.maximum(log_joint, floor, out=log_joint), out=log_joint)
+    total = weights.sum(axis=-2, keepdims=True)
+    weights *= 1 / total
+    return np.asarray(top.astype(float) + np.log(total))[..., 0, :]
+
+
+@dataclass(frozen=True)
+class PatternPosteriors:
+    """The trait's posterior for a block of patterns from one group, at each draw."""
+
+    index: Ints  # (patterns,) in the dataset
+    group: int
+    block: Block
+    weights: Floats  # (draws, points, patterns) summing to one over the points
+    log_lik: Floats  # (draws, patterns) marginal
+
+
+@dataclass(frozen=True)
+class ProbabilityTable:
+    """log P(category | trait) and the trait's distribution, at equally weighted posterior draws.
+
+    The trait is on the additive scale (log ϑ for the ratio-scale models).
+    """
+
+    structure: TestStructure
+    quadrature: Quadrature  # the same for every draw
+    log_prob: Floats  # (draws, curve sets, rows, points); under DIF, a curve set for each group
+    population: Population
+
+    @property
+    def n_draws(self) -> int:
+        return len(self.log_prob)
+
+    @property
+    def points(self) -> Floats:
+        return self.quadrature.points
+
+    def curve_set(self, group: int) -> int:
+        """The index along log_prob's second axis that holds this group's curves."""
+        return group if self.log_prob.shape[1] > 1 else 0
+
+    def take(self, draws: Ints) -> "ProbabilityTable":
+        return replace(self, log_prob=self.log_prob[draws], population=self.population.take(draws))
+
+    def take_points(self, kept: Ints | slice) -> "ProbabilityTable":
+        """At some of its points, which must again be evenly spaced."""
+        population = self.population.on_other_points(lambda values: values[..., kept])
+        quadrature = Quadrature(self.points[kept])
+        return ProbabilityTable(self.structure, quadrature, self.log_prob[..., kept], population)
+
+    def precise(self) -> "ProbabilityTable":
+        return replace(self, log_prob=self.log_prob.astype(np.float64, copy=False))
+
+    def in_proportion_to(self, log_weight: Floats) -> "ProbabilityTable":
+        """With these log probabilities, made to sum to one for each item again."""
+        item, first_row = self.structure.item, self.structure.first_row
+        log_weight = log_weight - np.maximum.reduceat(log_weight, first_row, axis=2)[:, :, item]
+        total = self.structure.sum_by_item(np.exp(log_weight), axis=2)
+        log_prob = log_weight - np.log(total)[:, :, item]
+        return replace(self, log_prob=log_prob.astype(self.log_prob.dtype))
+
+    def averaged(self) -> "ProbabilityTable":
+        """One draw that stands for all: the mean of their log probabilities."""
+        mean = self.log_prob.mean(axis=0, keepdims=True, dtype=np.float64)
+        return replace(self.in_proportion_to(mean), population=self.population.averaged())
+
+    def at(self, quadrature: Quadrature) -> "ProbabilityTable":
+        """At other points. Far out, log probabilities run straight and log densities curve."""
+        straight, curved = (
+            self.quadrature.interpolation(quadrature.points, curved) for curved in (False, True)
+        )
+        return replace(
+            self.in_proportion_to(self.log_prob @ straight),
+            quadrature=quadrature,
+            population=self.population.on_other_points(lambda values: values @ curved),
+        )
+
+    def score_is_sufficient(self) -> bool:
+        """Whether the log odds of each category r against the lowest are r·θ plus a constant."""
+        lowest = self.log_prob[:, :, self.structure.first_row[self.structure.item]]
+        rest = self.log_prob - lowest - self.structure.category[:, None] * self.points
+        return bool(np.ptp(rest, axis=-1).max() <= 4e-6 * min(-self.log_prob.min(), 1e3))
+
+    def expected_scores(self) -> Floats:
+        """(draws, curve sets, items, points) Each item's mean category."""
+        return self.structure.expected_scores(np.exp(self.log_prob))
+
+    def log_prior(self, predictors: Floats, group: int) -> Floats:
+        """(draws, points, patterns or 1) The population's log weights, as precise as log_prob."""
+        return self.population.log_weights(predictors, group, self.log_prob.dtype)
+
+    def posteriors(self, dataset: Dataset) -> Iterator[PatternPosteriors]:
+        """Each pattern's trait posterior at each draw, a block of patterns at a time."""
+        n_draws, n_curve_sets, n_rows, n_points = self.log_prob.shape
+        size = int(np.clip(_BLOCK_CELLS // (n_draws * n_points), 64, _BLOCK_PATTERNS))
+        by_row = self.log_prob.transpose(1, 2, 0, 3).reshape(n_curve_sets, n_rows, -1)
+        for index, block in dataset.blocks(size):
+            group = int(dataset.group[index[0]])
+            curves = by_row[self.curve_set(group)]
+            used = curves[block.rows] if len(block.rows) < n_rows else curves
+            joint = (used.T @ block.chosen.T).reshape(n_draws, n_points, -1)
+            joint += self.log_prior(dataset.predictors[index], group)
+            yield PatternPosteriors(index, group, block, joint, normalise(joint))

@@ -1,0 +1,68 @@
+"""Find the categories of anchored items where a small or able sample leaves some unused."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from irtfish.data.answers import Answers
+from irtfish.data.cells import BINARY_LABELS, integer, plain
+from irtfish.data.problems import Problems
+from irtfish.data.scales import BINARY_CODES
+from irtfish.data.strays import main_run
+from irtfish.wording import listed
+
+Codes = tuple[str, ...]
+
+
+def _scales_of(items: Sequence[Answers]) -> Iterator[Codes]:
+    """The scales that these items' answers show, lowest category first."""
+    typed = {answer: item for item in items for answer in item.counts}
+    for pair in BINARY_LABELS:
+        if typed.keys() & set(pair):
+            yield tuple(typed[label].as_typed(label) if label in typed else label for label in pair)
+    run = main_run(items)
+    yield BINARY_CODES if run == range(1) else tuple(map(str, run))
+
+
+def _scale_of_steps(steps: Sequence[str], reverse: bool) -> Codes:
+    """The scale whose thresholds lead into these codes, if they are consecutive numbers."""
+    numbers = sorted(n for step in steps if (n := integer(plain(step))) is not None)
+    if not numbers or numbers != list(range(numbers[0], numbers[0] + len(steps))):
+        return ()
+    lowest = numbers[0] if reverse else numbers[0] - 1
+    return tuple(map(str, range(lowest, lowest + len(steps) + 1)))
+
+
+def anchor_codes(
+    items: Sequence[Answers],
+    steps_of: Mapping[str, Sequence[str]],
+    levels: Codes,
+    reverse: Collection[str],
+    problems: Problems,
+) -> dict[str, Codes]:
+    """The codes, from category 0 up, of the anchors whose answers do not show them all.
+
+    `steps_of` has the codes of each anchor's thresholds, which may be blank or absent.
+    """
+    by_size: dict[int, list[Answers]] = {}
+    for item in items:
+        if item.name in steps_of:
+            by_size.setdefault(len(steps_of[item.name]), []).append(item)
+    found, unsure = {}, []
+    for n_steps, alike in by_size.items():
+        shown = [*_scales_of(alike), *_scales_of(items)]
+        for item in alike:
+            if not 0 < len(item.counts) <= max(n_steps, 1):
+                continue
+            turned = item.name in reverse
+            for codes in (levels, _scale_of_steps(steps_of[item.name], turned), *shown):
+                right_size = len(codes) == n_steps + 1 if n_steps else len(codes) > 1
+                if right_size and item.counts.keys() <= set(map(plain, codes)):
+                    found[item.name] = codes[::-1] if turned else codes
+                    break
+            else:
+                unsure += [item.name] if len(item.counts) == 1 else []
+    if unsure:
+        problems.add(
+            f"Everyone gave the same answer to the anchored {listed(unsure)}, and nothing shows "
+            "which category that is. List the codes from lowest to highest in --levels."
+        )
+    return found

@@ -1,0 +1,209 @@
+"""Arrange a wide or long table as persons, and each item's answers."""
+
+import re
+import shlex
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irtfish.core.arrays import Ints
+from irtfish.data import limits
+from irtfish.data.answers import Answers
+from irtfish.data.cells import MISSING_MARKS, integer, plain, tidy
+from irtfish.data.options import Reading
+from irtfish.data.problems import Problems
+from irtfish.data.raw_table import Column, RawTable
+from irtfish.data.roles import Roles, chosen, matching
+from irtfish.errors import InputError
+from irtfish.wording import counted, listed, shortened
+
+_MOST_PER_ROW = 10**9
+
+
+@dataclass(frozen=True)
+class Arranged:
+    table: RawTable
+    ids: NDArray[Any]  # (persons,)
+    person_of: Ints  # (rows of the table,)
+    row_counts: Ints | None  # (persons,)
+    items: list[Answers]
+    left_out: list[str]  # columns, and items of long data
+
+
+def arrange(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -> Arranged:
+    # Without IDs, results are matched to persons by position, so an empty row keeps its place.
+    if roles.id or roles.count:
+        table = table.without_blank_rows(only_at_end=False)
+    elif table.padded:
+        table = table.without_blank_rows(only_at_end=True)
+    if not table.n_rows:
+        raise InputError("The data have no rows of responses.")
+    problems.context = table.notices
+    if unused := _except(roles.factors, roles.variables):
+        problems.notices.append(
+            f"--categorical marks {listed(unused)} as describing persons, but a fit uses such a "
+            "column only if --covariates, --group or --dif names it too."
+        )
+    return (_long if roles.long else _wide)(table, roles, reading, problems)
+
+
+def declared_missing(missing: Sequence[str], names: Collection[str]) -> Callable[[str], set[str]]:
+    """The --missing codes of each column. `ITEM=CODE` holds for the matching items alone."""
+    everywhere: set[str] = set()
+    own: dict[str, set[str]] = {}
+    for entry in missing:
+        pattern, _, code = entry.rpartition("=")
+        matches = matching([pattern], names) if pattern else []
+        for name in matches:
+            own.setdefault(name, set()).add(plain(code))
+        if not matches:
+            everywhere.add(plain(entry))
+    return lambda name: everywhere | own.get(name, set())
+
+
+def _no_response(reading: Reading, names: Collection[str]) -> Callable[[str], set[str]]:
+    marks = MISSING_MARKS - set(filter(None, map(plain, reading.levels)))
+    declared = declared_missing(reading.missing, names)
+    return lambda name: declared(name) | marks
+
+
+def _wanted(names: Sequence[str], columns: Collection[str], reading: Reading) -> list[str]:
+    """The names that --items and --exclude leave, in the file's order."""
+    everything = dict.fromkeys([*names, *columns])
+    wanted = set(chosen(reading.items, everything, "--items") if reading.items else names)
+    wanted -= set(chosen(reading.exclude, everything, "--exclude"))
+    limits.refuse_above(limits.ITEMS, len(wanted), "items")
+    return [name for name in names if name in wanted]
+
+
+def _wide(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -> Arranged:
+    limits.refuse_above(limits.PERSONS, table.n_rows, "persons")
+    rows = np.arange(table.n_rows, dtype=np.int32)
+    ids = rows + 1 if roles.id is None else _ids(table, roles.id, problems)
+    counts = None if roles.count is None else _counts(table, roles.count, problems)
+    no_items = {table.row_names, *roles.factors}
+    names = [n for n in _wanted(roles.others, table.columns, reading) if n not in no_items]
+    missing = _no_response(reading, table.columns)
+    items = [Answers(table.columns[n], rows, rows, counts, missing(n), table.place) for n in names]
+    return Arranged(table, ids, rows, counts, items, _except(roles.others, names))
+
+
+def _except(names: Sequence[str], used: Collection[str]) -> list[str]:
+    used = set(used)
+    return [name for name in names if name not in used]
+
+
+def _ids(table: RawTable, name: str, problems: Problems) -> NDArray[Any]:
+    column = table.columns[name].merged(str.strip)
+    fault = None
+    if "" in column.texts:
+        fault = (
+            f"is empty on {table.place(int((column.index == column.texts.index('')).argmax()))}."
+        )
+    elif len(column.texts) < table.n_rows:
+        earlier, later = _first_repeat(column.index)
+        fault = (
+            f"has {shortened(column.at(later))} on both {table.place(earlier)} and "
+            f"{table.place(later)}. If each row holds one response, name the columns with "
+            "--long=PERSON,ITEM,RESPONSE."
+        )
+    if fault:
+        problems.add(
+            f"The ID column {name} {fault} Give each person an ID of their own, or number the "
+            f"rows instead by leaving the column out with --exclude.",
+            exclude=[name],
+        )
+        problems.change(id=None)
+    return np.array(column.texts, dtype=object)[column.index]
+
+
+def _first_repeat(values: Ints) -> tuple[int, int]:
+    later = int(pd.Index(values).duplicated().argmax())
+    return int((values == values[later]).argmax()), later
+
+
+def _counts(table: RawTable, name: str, problems: Problems) -> Ints:
+    column = table.columns[name]
+    # Beside 12, a count of 1,000 or 1.000 has a thousands separator and must not be read as 1.
+    grouped = [bool(re.fullmatch(r"\d+[.,]\d{3}", text.strip())) for text in column.texts]
+    values = [
+        None if doubt and not all(grouped) else integer(plain(text))
+        for text, doubt in zip(column.texts, grouped, strict=True)
+    ]
+    counts = np.array([-1 if value is None else value for value in values])[column.index]
+    bad = (counts < 0) | (counts > _MOST_PER_ROW)
+    if bad.any():
+        row = int(bad.argmax())
+        problems.add(
+            f"Column {name} has '{shortened(column.at(row))}' on {table.place(row)}. A count "
+            f"must be a whole number from 0 to {_MOST_PER_ROW}, in digits alone."
+        )
+    return np.where(bad, 1, counts)
+
+
+def _long(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -> Arranged:
+    person = _in_file_order(table.columns[roles.long[0]].merged(str.strip))
+    item = _in_file_order(table.columns[roles.long[1]].merged(tidy))
+    response = table.columns[roles.long[2]]
+    limits.refuse_above(limits.PERSONS, len(person.texts), "persons")
+    for column in (person, item):
+        if "" in column.texts:
+            row = int(column.where("".__eq__).argmax())
+            problems.add(f"Column {column.name} is empty on {table.place(row)}. Fill it in.")
+            raise problems.error()
+        if not matching(reading.keep, [column.name]):
+            _refuse_respelled(column, table, problems)
+
+    names = _wanted(item.texts, table.columns, reading)
+    missing = _no_response(reading, dict.fromkeys(item.texts))
+    by_item = np.split(
+        np.argsort(item.index, kind="stable"), np.cumsum(np.bincount(item.index))[:-1]
+    )
+    rows_of = dict(zip(item.texts, by_item, strict=True))
+    items, repeats = [], []
+    for name in names:
+        rows = rows_of[name]
+        again = pd.Index(person.index[rows]).duplicated()
+        if again.any():
+            earlier, later = _first_repeat(person.index[rows])
+            repeats.append((int(rows[later]), int(rows[earlier]), int(again.sum())))
+            rows = rows[~again]
+        rows = rows[np.argsort(person.index[rows], kind="stable")]
+        cells = replace(response.take(rows), name=name)
+        items.append(Answers(cells, person.index[rows], rows, None, missing(name), table.place))
+    if repeats:
+        later, earlier, _ = min(repeats)
+        problems.add(
+            f"Person {shortened(person.at(later))} answers item {shortened(item.at(later))} twice, "
+            f"on {table.place(earlier)} and {table.place(later)} "
+            f"({counted(sum(n for *_, n in repeats), 'repeat')} in all). Keep one row for each "
+            "person and item, or give each occasion its own ID."
+        )
+    problems.notices.append(f"Read as long data, from the columns {listed(roles.long)}.")
+    left_out = [*roles.others, *_except(item.texts, names)]
+    return Arranged(
+        table, np.array(person.texts, dtype=object), person.index, None, items, left_out
+    )
+
+
+def _refuse_respelled(column: Column, table: RawTable, problems: Problems) -> None:
+    """A slip of the pen must not make two persons, or two items, out of one."""
+    first: dict[str, str] = {}
+    for text in column.texts:
+        if (other := first.setdefault(text.lstrip("0").rstrip(".").casefold(), text)) != text:
+            rows = [int(column.where(each.__eq__).argmax()) for each in (other, text)]
+            problems.add(
+                f"Column {column.name} has {shortened(other)} on {table.place(rows[0])} and "
+                f"{shortened(text)} on {table.place(rows[1])}. Spell them alike, or add "
+                f"--keep={shlex.quote(column.name)} if they are not the same."
+            )
+            return
+
+
+def _in_file_order(column: Column) -> Column:
+    ordered = column.take(np.arange(len(column.index)))
+    return replace(ordered, index=ordered.index.astype(np.min_scalar_type(len(ordered.texts))))

@@ -1,0 +1,119 @@
+"""Collapse persons to distinct patterns, in an order that the file's own order cannot change."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
+
+from irtfish.core.arrays import Bools, Ints
+from irtfish.core.patterns import Patterns, runs, sums
+from irtfish.core.structure import TestStructure
+from irtfish.data.coded import Item
+from irtfish.system.threads import spread
+
+_BLOCK = 1 << 18  # responses handled at a time
+
+
+@dataclass(frozen=True)
+class Collapsed:
+    patterns: Patterns
+    variables: pd.DataFrame  # one row per pattern
+    pattern_of: Ints  # (persons,)
+    digest: str
+
+
+def structure_of(items: Sequence[Item]) -> TestStructure:
+    return TestStructure(np.array([len(item.codes) for item in items]))
+
+
+def indicators(
+    structure: TestStructure, answers: Sequence[tuple[Ints, Ints]], n_persons: int
+) -> csr_array:
+    """(persons, rows) from each item's persons, ascending, and their categories."""
+    n_responses = sum(len(persons) for persons, _ in answers)
+    indices = np.empty(n_responses, dtype=np.int32)
+    indptr = np.zeros(n_persons + 1, dtype=np.int32)
+    first_row = structure.first_row.astype(np.int32)
+    # Turning columns into rows is several times as fast in blocks that fit the processor's cache.
+    size = max(_BLOCK, 1000 * structure.n_items)
+    parts = runs(n_persons, n_responses, size)
+    edges = np.array([0, *(run.stop for run in parts)])
+    cuts = np.array([persons.searchsorted(edges.astype(persons.dtype)) for persons, _ in answers])
+
+    def fill(k: int) -> None:
+        run, start = parts[k], cuts[:, k].sum()
+        cells = list(zip(answers, map(slice, cuts[:, k], cuts[:, k + 1]), strict=True))
+        block = csc_array(
+            (
+                np.concatenate([given[own] for (_, given), own in cells], dtype=np.int8),
+                np.concatenate([who[own] for (who, _), own in cells], dtype=np.int32) - run.start,
+                np.cumsum([0, *(cuts[:, k + 1] - cuts[:, k])], dtype=np.int32),
+            ),
+            shape=(run.stop - run.start, structure.n_items),
+        ).tocsr()
+        indptr[run.start + 1 : run.stop + 1] = start + block.indptr[1:]
+        indices[start : start + block.nnz] = first_row.take(block.indices) + block.data
+
+    spread(fill, range(len(parts)))
+    ones = np.ones(n_responses, dtype=np.int8)
+    return csr_array((ones, indices, indptr), shape=(n_persons, structure.n_rows))
+
+
+def collapse(
+    items: Sequence[Item], chosen: csr_array, row_counts: Ints | None, variables: pd.DataFrame
+) -> Collapsed:
+    """Merge the persons who agree in `chosen` (persons, rows) and in `variables`."""
+    weights = np.ones(chosen.shape[0], dtype=np.int64) if row_counts is None else row_counts
+    persons = np.flatnonzero((np.diff(chosen.indptr) > 0) & (weights > 0))
+    prints = _fingerprints(items, chosen).take(persons, axis=0)
+    values = [_sortable(variables[name])[persons] for name in sorted(variables.columns)]
+    order = np.lexsort([*values, prints[:, 0]]) if values else prints[:, 0].argsort()
+    order = order[prints[order, 2].argsort(kind="stable")]
+    persons, prints = persons[order], prints.take(order, axis=0)
+
+    new_responses = _changes(prints[:, 0]) | _changes(prints[:, 1])
+    new_pattern = np.logical_or.reduce([new_responses, *(_changes(v[order]) for v in values)])
+    starts = np.flatnonzero(new_pattern)
+    pattern_of = np.full(chosen.shape[0], -1)
+    pattern_of[persons] = np.cumsum(new_pattern) - 1
+    weights = weights[persons]
+
+    digest = hashlib.sha256(json.dumps(sorted((i.name, len(i.codes)) for i in items)).encode())
+    digest.update(prints[new_responses].astype("<u8").tobytes())
+    digest.update(np.add.reduceat(weights, np.flatnonzero(new_responses)).astype("<i8").tobytes())
+    return Collapsed(
+        Patterns(structure_of(items), chosen[persons[starts]], np.add.reduceat(weights, starts)),
+        variables.iloc[persons[starts]].reset_index(drop=True),
+        pattern_of,
+        digest.hexdigest(),
+    )
+
+
+def _fingerprints(items: Sequence[Item], chosen: csr_array) -> NDArray[np.uint64]:
+    """(persons, 3) Two words that identify the responses, and one for the set of items answered.
+
+    Each word is a sum of hashes of item name and category, so the order of the columns does not
+    matter. Two of ten million patterns share their 128 bits with a probability below 1e-20.
+    Sorting on the last word keeps each booklet's patterns together.
+    """
+    hashes = b"".join(
+        hashlib.shake_128(json.dumps([item.name, category]).encode()).digest(16)
+        + hashlib.shake_128(json.dumps(item.name).encode()).digest(8)
+        for item in items
+        for category in range(len(item.codes))
+    )
+    return sums(chosen, np.frombuffer(hashes, dtype="<i8").reshape(-1, 3)).view(np.uint64)
+
+
+def _sortable(values: "pd.Series[float]") -> NDArray[np.generic]:
+    categorical = isinstance(values.dtype, pd.CategoricalDtype)
+    return np.asarray(values.cat.codes if categorical else values)
+
+
+def _changes(values: NDArray[np.generic]) -> Bools:
+    return np.concatenate([[True], values[1:] != values[:-1]])

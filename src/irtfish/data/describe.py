@@ -1,0 +1,71 @@
+"""Classical statistics of coded responses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from irtfish.data.association import CentredScores
+from irtfish.data.coded import Responses
+
+
+@dataclass(frozen=True)
+class ItemDescription:
+    name: str
+    codes: tuple[str, ...]
+    counts: tuple[int, ...]  # persons in each category
+    missing: float  # the share of persons without a response
+    mean: float | None  # of the categories, counted from 0
+    item_rest: float | None  # correlation with the person's other responses
+
+
+@dataclass(frozen=True)
+class Description:
+    persons: int  # with at least one response
+    responses: int
+    missing: float  # the share of persons × items
+    alpha: float | None  # for a test of all the items
+    answered: float  # items per person, on average
+    alpha_answered: float | None  # for a test of that length
+    items: tuple[ItemDescription, ...]
+    notices: tuple[str, ...]
+
+
+def describe(responses: Responses) -> Description:
+    patterns = responses.patterns
+    structure, persons = patterns.structure, patterns.n_persons
+    scores = CentredScores.of(patterns, structure.category)
+    item_rest, _ = scores.item_rest(np.ones(structure.n_items))
+    items = tuple(
+        ItemDescription(
+            item.name,
+            item.codes,
+            tuple(counts.tolist()),
+            1 - int(counts.sum()) / persons,
+            float(counts @ np.arange(len(counts)) / counts.sum()) if counts.any() else None,
+            float(correlation) if np.isfinite(correlation) else None,
+        )
+        for item, counts, correlation in zip(
+            responses.items,
+            np.split(patterns.totals, structure.first_row[1:]),
+            item_rest,
+            strict=True,
+        )
+    )
+    n_responses = int(patterns.totals.sum())
+    answered, correlation = n_responses / persons, scores.mean_correlation()
+    return Description(
+        persons,
+        n_responses,
+        1 - answered / structure.n_items,
+        _alpha(correlation, structure.n_items),
+        answered,
+        _alpha(correlation, answered),
+        items,
+        responses.notices,
+    )
+
+
+def _alpha(correlation: float, length: float) -> float | None:
+    """Cronbach's alpha, in its Spearman-Brown form."""
+    variance = 1 + (length - 1) * correlation
+    return length * correlation / variance if variance > 1e-9 and correlation <= 1 + 1e-9 else None

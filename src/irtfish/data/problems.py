@@ -1,0 +1,82 @@
+"""Gather a file's problems into one message that ends with the mended command."""
+
+import csv
+import io
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from irtfish.data.options import Reading
+from irtfish.errors import InputError
+from irtfish.options import flag
+
+_MOST_SHOWN = 20
+
+
+class Problems:
+    """The problems and notices met so far, and the options that would mend the problems."""
+
+    def __init__(self, reading: Reading, command: Sequence[str] | None) -> None:
+        """`command` is the user's command without the reading options; None for data in memory."""
+        self.notices: list[str] = []
+        self.context: Sequence[str] = ()  # how the table was found, which may be the real fault
+        self.takes_id = False  # whether the mended command may name an ID column
+        self.hopeless = False  # whether any mended command would only fit nonsense
+        self._found: list[str] = []
+        self._given = self._mended = reading
+        self._command = command
+        self._needs_user = False
+
+    def add(self, text: str, **more: Iterable[str]) -> None:
+        """Record a problem, and the entries that it adds to list options."""
+        self._found.append(text)
+        self._needs_user |= not more
+        for name, entries in more.items():
+            self.change(**{name: tuple(dict.fromkeys([*getattr(self._mended, name), *entries]))})
+
+    def change(self, **options: Any) -> None:
+        """Set options of the mended command."""
+        self._mended = replace(self._mended, **options)
+
+    def add_mended(self, text: str, **options: Any) -> None:
+        """Record a problem that setting these options mends."""
+        self._found.append(text)
+        self.change(**options)
+
+    def __bool__(self) -> bool:
+        return bool(self._found)
+
+    def error(self) -> InputError:
+        lines = self._found
+        if len(lines) > 1:
+            lines = [f"The data have {len(lines)} problems.", *(f"- {line}" for line in lines)]
+        if len(self._found) > _MOST_SHOWN:
+            lines[_MOST_SHOWN + 1 :] = [f"- And {len(self._found) - _MOST_SHOWN:,} more."]
+        lines = [*self.context, *lines]
+        if self._mended != self._given and not self.hopeless:
+            start = "After the changes above" if self._needs_user else "If that is what you mean"
+            verb = "pass" if self._command is None else "run"
+            lines = [*lines, "", f"{start}, {verb}:", f"  {self._mended_command()}"]
+        return InputError("\n".join(lines))
+
+    def _mended_command(self) -> str:
+        chosen = {
+            declared.name: value
+            for declared in fields(Reading)
+            if (value := getattr(self._mended, declared.name)) != declared.default
+        }
+        if self._command is None:
+            return ", ".join(f"{name}={value!r}" for name, value in chosen.items())
+        return " ".join([shlex.join(self._command), *(_typed(*pair) for pair in chosen.items())])
+
+
+def _typed(name: str, value: Any) -> str:
+    """The equals sign lets a value start with a minus."""
+    if value is True:
+        return flag(name)
+    if isinstance(value, tuple):
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(value)
+        value = line.getvalue()
+    return f"{flag(name)}={shlex.quote(value)}"

@@ -1,0 +1,135 @@
+"""A table in which each column holds every distinct text once, whatever it was read from."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from irtfish.core.arrays import Bools, Ints
+from irtfish.data import limits
+from irtfish.data.cells import spell, tidy
+from irtfish.errors import InputError
+from irtfish.wording import listed
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    texts: Sequence[str]
+    index: Ints  # (rows,) into texts
+    levels: tuple[str, ...] = ()  # the categories of a pandas Categorical, in its order
+    ordered: bool = False
+
+    def take(self, rows: Ints) -> "Column":
+        """Some rows, with only the texts that they use."""
+        index, used = pd.factorize(self.index[rows])
+        return replace(self, texts=[self.texts[k] for k in used.tolist()], index=index)
+
+    def merged(self, spelling: Callable[[str], str]) -> "Column":
+        """The column with its texts respelled, and equal ones made one."""
+        spelled = list(map(spelling, self.texts))
+        if spelled == self.texts:
+            return self
+        return replace(self, texts=spelled).distinct()
+
+    def distinct(self) -> "Column":
+        new, texts = pd.factorize(np.array(self.texts, dtype=object))
+        index = new.astype(np.min_scalar_type(len(texts)))[self.index]
+        return replace(self, texts=texts.tolist(), index=index)
+
+    def where(self, test: Callable[[str], object]) -> Bools:
+        """(rows,) Whether each row's text passes the test."""
+        return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.index]
+
+    def at(self, row: int) -> str:
+        return self.texts[int(self.index[row])]
+
+
+@dataclass(frozen=True)
+class RawTable:
+    columns: dict[str, Column]
+    n_rows: int
+    place: Callable[[int], str]  # where the user finds a row, such as "line 13"
+    row_names: str | None = None  # an unnamed first column, as R and pandas write
+    notices: tuple[str, ...] = ()
+    padded: bool = False  # whether empty rows at the end may be a spreadsheet's padding
+    named: bool = True  # False where the column names are generated
+
+    def noting(self, notice: str) -> "RawTable":
+        return replace(self, notices=(notice, *self.notices))
+
+    def without_blank_rows(self, only_at_end: bool) -> "RawTable":
+        blank = np.arange(self.n_rows)
+        for column in sorted(self.columns.values(), key=lambda column: len(column.texts)):
+            if len(blank):
+                blank = blank[column.take(blank).where(lambda text: not text.strip())]
+        if only_at_end:
+            blank = blank[blank == np.arange(self.n_rows - len(blank), self.n_rows)]
+        if not len(blank):
+            return self
+        rows = np.delete(np.arange(self.n_rows), blank)
+        return replace(
+            self,
+            columns={name: column.take(rows) for name, column in self.columns.items()},
+            n_rows=len(rows),
+            place=lambda row: self.place(int(rows[row])),
+        )
+
+
+def column_of(name: str, values: "pd.Series[Any]") -> Column:
+    """A column of a data frame."""
+    try:
+        index, distinct = pd.factorize(values)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(f"Column {name} holds lists or other objects, not responses.") from error
+    texts = list(map(spell, distinct.tolist()))
+    if (index < 0).any():
+        index[index < 0] = len(texts)
+        texts.append("")
+    column = Column(name, texts, index).distinct()
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        levels = tuple(map(spell, values.cat.categories.tolist()))
+        return replace(column, levels=levels, ordered=bool(values.cat.ordered))
+    return column
+
+
+def generated_names(n_columns: int) -> list[str]:
+    return [f"item{k + 1}" for k in range(n_columns)]
+
+
+def table_of(
+    columns: Sequence[Column], place: Callable[[int], str], notices: Sequence[str] = ()
+) -> RawTable:
+    """Tidy the names, and drop the empty columns that spreadsheets leave."""
+    named: list[Column] = []
+    row_names = None
+    for position, column in enumerate(columns, start=1):
+        name = tidy(column.name)
+        if name in ("", "Unnamed: 0"):
+            if not any(text.strip() for text in column.texts):
+                continue
+            if named:
+                raise InputError(
+                    f"Column {position} has values but no name. Name it in the header or delete "
+                    "it, and delete any other rows above the header."
+                )
+            name = row_names = "(unnamed)"
+        named.append(replace(column, name=name))
+    if not named or not len(named[0].index):
+        raise InputError("The data have no rows of responses.")
+    repeated = [name for name, n in Counter(column.name for column in named).items() if n > 1]
+    if repeated:
+        raise InputError(
+            f"More than one column is named {listed(repeated)}. Give each column its own name, "
+            "or add --header=no if the first row holds responses."
+        )
+    by_name = {column.name: column for column in named}
+    return RawTable(by_name, len(named[0].index), place, row_names, tuple(notices))
+
+
+def refuse_oversize(n_rows: int, n_columns: int) -> None:
+    limits.refuse_above(2 * limits.ITEMS, n_columns, "columns")
+    limits.refuse_above(limits.CELLS, n_rows * n_columns, "cells")

@@ -1,0 +1,147 @@
+"""Turn person columns into the groups and predictors of the latent regression."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from irtfish.core.arrays import Floats, Ints
+from irtfish.core.dataset import Dataset
+from irtfish.data.coded import Responses
+from irtfish.data.roles import matching
+from irtfish.errors import InputError
+from irtfish.options import Modelling
+
+MOST_LEVELS = 100
+
+
+@dataclass(frozen=True)
+class Term:
+    """One predictor: (value - centre) / scale, of a numeric column or of a level's indicator."""
+
+    column: str
+    level: str | None = None
+    centre: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class LatentRegression:
+    """The first terms are the groups after the first. The rest are the covariates, centred."""
+
+    terms: tuple[Term, ...] = ()
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the reference level first
+    group: str | None = None
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return self.levels[self.group] if self.group else ("",)
+
+    @property
+    def numeric(self) -> list[str]:
+        return [term.column for term in self.terms if term.level is None]
+
+    def contrast(self, term: Term) -> str:
+        """What a categorical term's coefficient compares."""
+        return "" if term.level is None else f"{term.level} vs {self.levels[term.column][0]}"
+
+    def dataset(self, responses: Responses) -> Dataset:
+        variables = responses.variables
+        codes = {name: _codes(variables[name], levels) for name, levels in self.levels.items()}
+        predictors = np.empty((len(responses.patterns), len(self.terms)))
+        for n, term in enumerate(self.terms):
+            if term.level is not None:
+                values = codes[term.column] == self.levels[term.column].index(term.level)
+            elif isinstance(variables[term.column].dtype, pd.CategoricalDtype):
+                raise InputError(f"Column {term.column!r} held numbers in the fit, but holds text.")
+            else:
+                values = variables[term.column].to_numpy()
+            predictors[:, n] = (values - term.centre) / term.scale
+        group = codes[self.group] if self.group else np.zeros(len(predictors), dtype=np.int32)
+        return Dataset(responses.patterns, predictors, group)
+
+
+def _codes(column: pd.Series, levels: tuple[str, ...]) -> Ints:
+    codes = pd.Index(levels).get_indexer(pd.Index(column.astype(str)))
+    if (codes < 0).any():
+        raise InputError(
+            f"Column {column.name!r} holds {column[codes < 0].iloc[0]!r}, but the fit knows only "
+            f"{', '.join(levels)}."
+        )
+    return codes
+
+
+def group_column(modelling: Modelling) -> str | None:
+    if modelling.dif and modelling.group and modelling.dif != modelling.group:
+        raise InputError(
+            "--dif and --group must name the same column. Put the other one in --covariates."
+        )
+    return modelling.dif or modelling.group
+
+
+def _levels(column: pd.Series, reference: str | None) -> tuple[str, ...]:
+    """With the reference first, and the others in the column's own order."""
+    levels = [str(level) for level in column.cat.remove_unused_categories().cat.categories]
+    if len(levels) > MOST_LEVELS:
+        raise InputError(
+            f"Column {column.name!r} has {len(levels):,} different values, and the limit for a "
+            f"categorical column is {MOST_LEVELS}. Merge some, or leave the column out."
+        )
+    if reference is not None and reference not in levels:
+        raise InputError(
+            f"--reference names {reference!r}, but {column.name!r} holds {', '.join(levels)}."
+        )
+    return tuple(sorted(levels, key=lambda level: level != reference))
+
+
+def regression_for(responses: Responses, modelling: Modelling) -> LatentRegression:
+    variables, counts = responses.variables, responses.patterns.counts
+    categorical = [str(name) for name in variables.select_dtypes("category")]
+    group = group_column(modelling)
+    if group:
+        group, *others = matching([group], categorical)
+        if others:
+            raise InputError(f"There can be one group column, but {group} and {others[0]} match.")
+    references = {name: level for name, _, level in (e.partition("=") for e in modelling.reference)}
+    for name in references.keys() - categorical:
+        raise InputError(
+            f"--reference takes COLUMN=LEVEL for a categorical covariate or group, and {name!r} "
+            "is none. If its numbers stand for groups, add it to --categorical."
+        )
+    if group:  # It sets the scale, which a small group would leave vague for all the others.
+        sizes = pd.Series(counts).groupby(variables[group].to_numpy(), sort=False).sum()
+        in_order = sizes.reindex(variables[group].cat.categories, fill_value=0)
+        references.setdefault(group, str(in_order.idxmax()))
+    levels = {name: _levels(variables[name], references.get(name)) for name in categorical}
+
+    def mean(values: Floats) -> float:
+        return float(np.average(values, weights=counts))
+
+    terms = [Term(group, level) for level in levels[group][1:]] if group else []
+    for name in map(str, variables):
+        if variables[name].nunique() < 2:
+            raise InputError(f"Column {name!r} is the same for everyone. Leave it out.")
+        if name not in levels:
+            values = variables[name].to_numpy()
+            terms.append(Term(name, None, mean(values), mean((values - mean(values)) ** 2) ** 0.5))
+        elif name != group:
+            column = variables[name].astype(str).to_numpy()
+            terms += [Term(name, level, mean(column == level)) for level in levels[name][1:]]
+    design = LatentRegression(tuple(terms), levels, group)
+    _refuse_collinear(design, design.dataset(responses).predictors)
+    return design
+
+
+def _refuse_collinear(design: LatentRegression, matrix: Floats) -> None:
+    """The data could not tell such coefficients apart, and the prior alone would set them."""
+    if not design.terms:
+        return
+    centred = matrix - matrix.mean(axis=0)
+    left = np.zeros(len(design.terms))
+    diagonal = np.abs(np.diag(np.linalg.qr(centred, mode="r")))
+    left[: len(diagonal)] = diagonal
+    for n in np.flatnonzero(left < 1e-6 * np.linalg.norm(centred, axis=0)):
+        raise InputError(
+            f"Covariate {design.terms[n].column!r} is fully determined by the other covariates or "
+            "the groups. Leave one of them out."
+        )

@@ -1,0 +1,96 @@
+"""Decide which columns are the ID, the count, person variables and items."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from irtfish.data.cells import tidy
+from irtfish.data.options import Reading
+from irtfish.data.raw_table import RawTable
+from irtfish.errors import InputError
+from irtfish.wording import listed
+
+_ID_NAME = re.compile(
+    r"[ps]?id|(person|subject|subj|respondent|response|participant|student|examinee|candidate|case|user)"
+    r"[ _.-]?(id)?",
+    re.IGNORECASE,
+)
+_LONG_NAMES = ("id", "item", "resp")
+
+
+@dataclass(frozen=True)
+class Roles:
+    id: str | None
+    long: tuple[str, ...]  # person, item and response; empty for wide data
+    count: str | None
+    variables: tuple[str, ...]
+    factors: tuple[str, ...]  # the columns that are always categorical, and never items
+    others: tuple[str, ...]  # in wide data, the columns that may be items
+
+
+def matching(patterns: Iterable[str], names: Collection[str]) -> list[str]:
+    """The names that are given or match a shell pattern, pattern by pattern."""
+    found: list[str] = []
+    for pattern in map(tidy, patterns):
+        found += [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
+    return list(dict.fromkeys(found))
+
+
+def chosen(patterns: Sequence[str], names: Collection[str], asker: str) -> list[str]:
+    """As `matching`, but each pattern must match something."""
+    for pattern in patterns:
+        if not matching([pattern], names):
+            by_case = {name.casefold(): name for name in names}
+            close = difflib.get_close_matches(pattern.casefold(), by_case, n=1)
+            hint = f"Did you mean {by_case[close[0]]}?" if close else f"There are {listed(names)}."
+            raise InputError(f"{asker} names {pattern}, which is not in the data. {hint}")
+    return matching(patterns, names)
+
+
+def assign_roles(
+    table: RawTable,
+    reading: Reading,
+    variables: Sequence[str],
+    factors: Sequence[str],
+    spoken_for: Collection[str] = (),
+) -> Roles:
+    """Columns in `spoken_for` are known items, and are never guessed to be the ID."""
+    names = table.columns
+
+    def one(name: str, asker: str) -> str:
+        found = chosen([name], names, asker)
+        if len(found) > 1:
+            raise InputError(f"{asker} takes one column, but {name} matches {listed(found)}.")
+        return found[0]
+
+    long = tuple(one(name, "--long") for name in reading.long)
+    if long and (len(long) != 3 or len(set(long)) != 3):
+        raise InputError("--long takes three different columns: PERSON,ITEM,RESPONSE.")
+    by_case = {name.casefold(): name for name in names}
+    if not long and all(name in by_case for name in _LONG_NAMES):
+        long = tuple(by_case[name] for name in _LONG_NAMES)
+    count = None if reading.count is None else one(reading.count, "--count")
+    id = None if reading.id is None else one(reading.id, "--id")
+    if long and (count or id not in (None, long[0])):
+        raise InputError("Long data take neither --count nor --id: --long names the person column.")
+
+    grouping = chosen(factors, names, "The model")
+    people = tuple(dict.fromkeys([*chosen(variables, names, "The model"), *grouping]))
+    grouping += chosen(reading.categorical, names, "--categorical")
+    taken = [*(long or filter(None, [id, count])), *people]
+    if repeated := [name for name in names if taken.count(name) > 1]:
+        raise InputError(f"Column {listed(repeated)} is given two jobs. Choose one.")
+    if long:
+        id = long[0]
+    elif id is None:
+        busy = {*taken, *grouping, *matching(reading.exclude, names), *spoken_for}
+        busy |= {*reading.items, *reading.keep}
+        free = [name for name in names if name not in busy]
+        likely = [n for n in free if _ID_NAME.fullmatch(n)] + [
+            n for n in free if n == table.row_names
+        ]
+        id = next(iter(sorted(likely, key=lambda name: name.casefold() != "id")), None)
+    others = tuple(name for name in names if name not in (*taken, id))
+    return Roles(id, long, count, people, tuple(grouping), others)

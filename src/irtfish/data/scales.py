@@ -1,0 +1,160 @@
+"""Give each item its categories, and each answer its category."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from irtfish.data import limits
+from irtfish.data.answers import Answers
+from irtfish.data.cells import integer, plain
+from irtfish.data.coded import Item
+from irtfish.data.problems import Problems
+from irtfish.data.strays import integer_counts
+from irtfish.errors import InputError
+from irtfish.wording import listed
+
+BINARY_CODES = ("0", "1")
+
+
+@dataclass(frozen=True)
+class ItemScale:
+    """One item, ready to be coded."""
+
+    answers: Answers
+    codes: tuple[str, ...]
+    category_of: dict[str, int]
+
+    @classmethod
+    def of(cls, answers: Answers, codes: Sequence[str]) -> "ItemScale":
+        return cls(answers, tuple(codes), {plain(code): k for k, code in enumerate(codes)})
+
+    @property
+    def name(self) -> str:
+        return self.answers.name
+
+    @property
+    def item(self) -> Item:
+        return Item(self.name, self.codes)
+
+    def used(self) -> set[int]:
+        """The categories that somebody is in."""
+        seen = ("" if a in self.answers.missing else a for a in self.answers.tally)
+        return {self.category_of[answer] for answer in seen if answer in self.category_of}
+
+    def reversed(self) -> "ItemScale":
+        last = len(self.codes) - 1
+        mirrored = {answer: last - k for answer, k in self.category_of.items()}
+        return ItemScale(self.answers, self.codes[::-1], mirrored)
+
+
+def common_range(items: Sequence[Answers]) -> range:
+    """The range of codes that most items span; the widest of several."""
+    spans = Counter(_span(item) for item in items if integer_counts(item))
+    return max(spans, key=lambda span: (spans[span], len(span), span.start), default=range(0))
+
+
+def _span(item: Answers) -> range:
+    codes = integer_counts(item)
+    return range(min(codes), max(codes) + 1)
+
+
+def numeric_scale(
+    item: Answers, common: range, reverse: bool, problems: Problems
+) -> ItemScale | None:
+    """An item runs from its own lowest code to its own highest, gaps included.
+
+    An unused end category needs no threshold, but scores count from category 0. So that end
+    reaches to the end of the common range when it can have gone unused by chance. A thick end
+    shows a shorter scale instead, and so does a reversed item that lacks several codes.
+    """
+    span, counts = _span(item), integer_counts(item)
+    if span.stop - span.start > limits.CATEGORIES:
+        problems.add(
+            f"Column {item.name} runs from {span[0]} to {span[-1]}, which is more than the limit "
+            f"of {limits.CATEGORIES} categories. Recode it, or leave it out with --exclude.",
+            exclude=[item.name],
+        )
+        return None
+    thin = counts[span[-1] if reverse else span[0]] <= max(10, sum(counts.values()) / 20)
+    if thin and span[0] in common and span[-1] in common and len(common) <= limits.CATEGORIES:
+        if not reverse:
+            span = range(common.start, span.stop)
+        elif span.stop + 1 == common.stop:
+            span = range(span.start, common.stop)
+    return ItemScale.of(item, list(map(str, span)))
+
+
+def split_scales(
+    scales: Sequence[ItemScale],
+    split: str,
+    reverse: Collection[str],
+    common: range,
+    problems: Problems,
+) -> list[ItemScale]:
+    """Make items binary. A reversed item is mirrored on its scale first."""
+    cut, whole = plain(split), integer(plain(split))
+    done, unsure, found = [], [], False
+    for scale in scales:
+        answers = list(map(plain, scale.codes))
+        numbers = list(map(integer, answers))
+        consecutive = None not in numbers and set(answers) <= set(map(str, common[:1000]))
+        if consecutive and scale.name not in reverse:
+            answers = list(map(str, common[:1000]))
+        if cut in answers:
+            first = answers.index(cut)
+        elif whole is not None and None not in numbers:
+            first = sum(n is not None and n < whole for n in numbers)
+        elif len(answers) == 2:
+            done.append(scale.reversed() if scale.name in reverse else scale)
+            continue
+        else:
+            first = 0
+        found |= 0 < first < len(answers)
+        if scale.name in reverse:
+            if consecutive and len(answers) != len(common):
+                unsure.append(scale.name)
+            answers.reverse()
+        category_of = {answer: int(k >= first) for k, answer in enumerate(answers)}
+        done.append(ItemScale(scale.answers, BINARY_CODES, category_of))
+    if scales and not found and not problems:
+        raise InputError(
+            f"--split must be a category above the lowest, such as {scales[0].codes[-1]}, "
+            f"not {split}."
+        )
+    if unsure:
+        problems.add(
+            f"To reverse and then split {listed(unsure)}, the ends of the scale must be known. "
+            "List its codes in --levels.",
+            levels=map(str, common[:1000]),
+        )
+    problems.notices.append(f"Split the items: {split} and above count as 1, the rest as 0.")
+    return done
+
+
+def describe_scales(scales: Sequence[ItemScale]) -> list[str]:
+    """Notices on which codes became which categories."""
+    by_codes: dict[tuple[str, ...], list[str]] = {}
+    for scale in scales:
+        by_codes.setdefault(scale.codes, []).append(scale.name)
+    notices = []
+    for codes, names in by_codes.items():
+        if len(by_codes) > 1 or codes != tuple(map(str, range(len(codes)))):
+            which = "every item" if len(by_codes) == 1 else listed(names)
+            scores = f"0 {'and' if len(codes) == 2 else 'to'} {len(codes) - 1}"
+            notices.append(f"In {which}, the codes {listed(codes, most=11)} score {scores}.")
+    if len(notices) > 12:
+        notices[12:] = [f"Other items have {len(notices) - 12:,} more sets of codes."]
+    if len({frozenset(codes) for codes in by_codes}) > 1:
+        notices.append(
+            "The items differ in their codes. If they share a scale, give it in --levels."
+        )
+    unused = [
+        f"{code} of {scale.name}"
+        for scale in scales
+        for used in [scale.used()]
+        for k, code in enumerate(scale.codes)
+        if k not in used
+    ]
+    if unused:
+        notices.append(f"Kept these categories although nobody is in them: {listed(unused)}.")
+    return notices

@@ -1,0 +1,267 @@
+"""Sort columns into kinds of item, and refuse those that are not items at all."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from statistics import median_low
+
+from irtfish.data import limits
+from irtfish.data.answers import Answers
+from irtfish.data.cells import BINARY_LABELS, in_order, integer, number, plain
+from irtfish.data.options import Reading
+from irtfish.data.problems import Problems
+from irtfish.data.strays import integer_counts, main_run, pooled_counts, report_strays, stray_codes
+from irtfish.wording import listed
+
+_PERSON_NAME = re.compile(
+    r"sex|gender|female|male|age|group|cohort|condition|wave|booklet|country|freq|count"
+    r"|(total|sum|raw)?[ _.]?score|total|sum",
+    re.IGNORECASE,
+)
+_COUNT_NAME = re.compile(r"n|freq|frequency|counts?", re.IGNORECASE)
+_MOST_CODES = 13  # a scale from 0 to 10, and two missing codes
+UNSCORED_REMEDY = (
+    "irtfish needs scores, where a higher code means more of the trait. Score multiple-choice "
+    "items with --key, a CSV file of item,key. Recode others in your statistics program, as 0, 1, 2"
+)
+
+
+@dataclass
+class Kinds:
+    """The items that passed, without their stray cells."""
+
+    numeric: list[Answers] = field(default_factory=list)
+    labelled: list[tuple[Answers, Sequence[str]]] = field(default_factory=list)  # with its labels
+
+
+class Screening:
+    def __init__(self, reading: Reading, kept: Collection[str], problems: Problems) -> None:
+        self.reading, self.kept, self.problems = reading, kept, problems
+
+    def not_an_item(self, item: Answers, why: str, can_keep: bool = True) -> None:
+        if _COUNT_NAME.fullmatch(item.name) and item.weights is None:
+            self.problems.add_mended(
+                f"Column {item.name} does not look like an item: {why}. Name it in --count if it "
+                "is the number of persons in each row, or else in --exclude or --keep.",
+                count=item.name,
+            )
+            return
+        if self.problems.takes_id and len(item.column.texts) == len(item.persons) >= 8:
+            self.problems.takes_id = False
+            self.problems.add_mended(
+                f"Column {item.name} has another value on every row, so it is no item. Name it "
+                "in --id if it identifies persons, or leave it out with --exclude.",
+                id=item.name,
+            )
+            return
+        self.problems.add(
+            f"Column {item.name} does not look like an item: {why}. Leave it out with --exclude"
+            + (", or name it in --keep if it is one." if can_keep else "."),
+            exclude=[item.name],
+        )
+
+    def countable(self, items: Sequence[Answers]) -> list[Answers]:
+        """The columns that have few enough values to be items."""
+        passed = []
+        for item in items:
+            if item.countless or len(item.counts) > limits.CATEGORIES:
+                why = f"it has more than {limits.CATEGORIES} values, the limit on categories"
+                self.not_an_item(item, why, can_keep=False)
+            else:
+                passed.append(item)
+        return passed
+
+    def kinds(self, items: Sequence[Answers]) -> Kinds:
+        """Screen items that have at least two different answers."""
+        levels = list(map(plain, self.reading.levels))
+        kinds, on_levels, worded = Kinds(), [], []
+        for item in items:
+            answers = set(item.counts)
+            pair = next((pair for pair in BINARY_LABELS if answers == set(pair)), None)
+            if _PERSON_NAME.fullmatch(item.name) and item.name not in (
+                *self.kept,
+                *self.reading.items,
+            ):
+                self.not_an_item(item, f"its name describes persons, and it has {_values(item)}")
+            elif pair and not answers <= set(levels):
+                kinds.labelled.append((item, list(map(item.as_typed, pair))))
+            elif answers & set(levels) and len(answers - set(levels)) <= _MOST_CODES:
+                on_levels.append(item)
+            elif _mostly_integers(item) and (not levels or item.name in self.kept):
+                kinds.numeric.append(item)
+            else:
+                worded.append(item)
+
+        strays = {item.name: set(item.counts) - set(levels) for item in on_levels}
+        on_levels = report_strays(on_levels, strays, "among the --levels", self.problems)
+        kinds.labelled += [(item, self.reading.levels) for item in on_levels]
+        labels = self._refuse_words(worded, alone=not (kinds.numeric or kinds.labelled))
+        numeric = [
+            item.without({a for a in labels if integer(a) is None}) for item in kinds.numeric
+        ]
+        kinds.numeric = self._screen_numbers(numeric)
+        return kinds
+
+    def _refuse_words(self, items: Sequence[Answers], alone: bool) -> set[str]:
+        """Columns of words are items with labels if they share their words. Returns the labels."""
+        users = Counter(answer for item in items for answer in item.counts)
+        labels: dict[str, str] = {}
+        names = []
+        for item in items:
+            shared = (
+                any(users[answer] > 1 for answer in item.counts) or alone or item.name in self.kept
+            )
+            if (
+                shared
+                and len(item.counts) <= 2 * _MOST_CODES
+                and (alone or not self.reading.levels)
+            ):
+                labels |= {a: item.as_typed(a) for a in item.counts if a not in labels}
+                names.append(item.name)
+            elif self.reading.levels:
+                why = f"it has {_values(item)}, not the --levels"
+                self.not_an_item(item, why, can_keep=_mostly_integers(item))
+            else:
+                self.not_an_item(item, f"it has {_values(item)}", can_keep=False)
+        if labels:
+            shown = listed((labels[answer] for answer in sorted(labels, key=in_order)), most=30)
+            cause = "not the --levels given" if self.reading.levels else "whose order is unknown"
+            self.problems.add(
+                f"The responses to {listed(names, most=3)} are the labels {shown}, {cause}. List "
+                "them from lowest to highest in --levels, in place of LOWEST,...,HIGHEST below, "
+                "and in --missing any that mean no response. If they are the options of "
+                "multiple-choice items, score them with --key, a CSV file of item,key."
+                + ("" if alone else " If these columns are not items, name them in --exclude.")
+            )
+            self.problems.change(levels=("LOWEST", "...", "HIGHEST"))
+        return set(labels)
+
+    def _screen_numbers(self, items: Sequence[Answers]) -> list[Answers]:
+        if not items:
+            return []
+        usual = median_low(len(item.counts) for item in items)
+        odd = {
+            item.name
+            for item in items
+            if len(item.counts) > max(_MOST_CODES, 2 * usual)
+            or len(item.counts) == len(item.persons) >= max(8, usual + 3)
+        }
+        run = main_run([item for item in items if item.name not in odd])
+        if len(run) == 1 and not self.reading.keep_codes:
+            return self._refuse_spaced(items, odd)
+        apart = [
+            item
+            for item in items
+            if item.name not in odd
+            and len(run) > 1
+            and not any(c in run for c in integer_counts(item))
+        ]
+        if len(unscored := [i for i in apart if i.name not in self.kept]) >= max(3, len(items) / 4):
+            first, *rest = unscored
+            self.problems.add(
+                f"The data look like raw answer codes: {first.name} has {_values(first)}, and "
+                f"{listed(item.name for item in rest)} have such codes too. {UNSCORED_REMEDY}, "
+                "with a blank for no response. Leave out columns that are not items with --exclude."
+            )
+            self.problems.hopeless = True
+            items = [item for item in items if item not in unscored]
+        odd |= {item.name for item in apart}
+        for item in items:
+            if item.name in odd and item.name not in self.kept:
+                why = (
+                    f"it has {_values(item)}, and the items have {run[0]} to {run[-1]}"
+                    if run
+                    else ""
+                )
+                self.not_an_item(item, why or f"it has {_values(item)}")
+
+        regular = [item for item in items if item.name not in odd]
+        strays = stray_codes(regular, run)
+        regular = self._keep_binary(regular, strays)
+        kept = [item for item in items if item.name in odd and item.name in self.kept]
+        strays |= {i.name: {a for a in i.counts if integer(a) is None} for i in kept}
+        real = {a for a in map(plain, self.reading.keep_codes) if integer(a) is not None}
+        strays = {name: answers - real for name, answers in strays.items()}
+        return self._report_codes([*regular, *kept], strays, run)
+
+    def _refuse_spaced(self, items: Sequence[Answers], odd: Collection[str]) -> list[Answers]:
+        codes = sorted(pooled_counts([item for item in items if item.name not in odd]))
+        self.problems.add_mended(
+            f"The codes {listed(codes)} are not consecutive. List the categories in --levels, "
+            "and in --missing the codes that mean no response.",
+            levels=tuple(map(str, codes)),
+        )
+        return []
+
+    def _report_codes(
+        self, items: Sequence[Answers], strays: dict[str, set[str]], run: range
+    ) -> list[Answers]:
+        codes = sorted(
+            {c for each in strays.values() for a in each if (c := integer(a)) is not None}
+        )
+        # With 1, 2, 4 and 5, an unused 3 is likelier than missing codes of 4 and 5.
+        beyond = [code for code in codes if run.stop < code < 8 or 0 <= code < run.start - 1]
+        if len(beyond) > 1 and (run.stop + 1 in beyond or run.start - 2 in beyond):
+            self.problems.add(
+                f"A gap parts the codes {listed(beyond)} from {listed(run)}. Name them in "
+                "--keep-codes if they are categories, or in --missing if they mean no response.",
+                keep_codes=map(str, beyond),
+            )
+            strays = {name: each - set(map(str, beyond)) for name, each in strays.items()}
+        otherwise = " If they are real categories, name them in --keep-codes."
+        if not codes:
+            otherwise = " If they belong to the scale, list all its codes in --levels."
+        return report_strays(items, strays, "codes of the scale", self.problems, otherwise)
+
+    def _keep_binary(self, items: Sequence[Answers], strays: dict[str, set[str]]) -> list[Answers]:
+        """Stop one column, or a few typing errors, from making a binary test ordinal."""
+        codes = {
+            i.name: {c: n for c, n in integer_counts(i).items() if str(c) not in strays[i.name]}
+            for i in items
+        }
+        usual, n_usual = next(iter(Counter(map(tuple, codes.values())).most_common(1)), ((), 0))
+        if len(usual) != 2 or n_usual < 3 or 2 * n_usual <= len(items):
+            return list(items)
+        others = [item for item in items if not set(codes[item.name]) <= set(usual)]
+        refused, all_rare = set(), _all_rare(others, codes, usual)
+        for item in others:
+            own = codes[item.name]
+            extra = {code: n for code, n in own.items() if code not in usual}
+            if item.name in self.kept or set(map(str, extra)) <= set(self.reading.keep_codes):
+                continue
+            rare = len(own) > 2 and sum(extra.values()) <= max(1, sum(own.values()) / 500)
+            if rare and all_rare:
+                strays[item.name] |= set(map(str, extra))
+            elif len(others) == 1 or min(own) != usual[0]:
+                self.not_an_item(
+                    item,
+                    f"it has {_values(item)}, and would be the odd one in a binary test of "
+                    f"{listed(usual)}",
+                )
+                refused.add(item.name)
+        return [item for item in items if item.name not in refused]
+
+
+def _all_rare(
+    items: Sequence[Answers], codes: dict[str, dict[int, int]], usual: Collection[int]
+) -> bool:
+    counts = [pair for item in items for pair in codes[item.name].items()]
+    extra = sum(n for code, n in counts if code not in usual)
+    return extra <= max(len(items), sum(n for _, n in counts) / 500)
+
+
+def _mostly_integers(item: Answers) -> bool:
+    whole = sum(integer_counts(item).values())
+    rest = sum(item.counts.values()) - whole
+    words = [answer for answer in item.counts if integer(answer) is None]
+    # One word or sign beside the codes, however frequent, is a mark for no response.
+    marked = len(words) == 1 < len(item.counts) - 1 and not any(map(str.isdigit, words[0]))
+    return marked or (whole > rest and (rest <= 3 or 10 * rest <= whole))
+
+
+def _values(item: Answers) -> str:
+    answers = list(item.counts)
+    if len(answers) > 7 and number(answers[-1]) is not None:
+        return f"{len(answers)} values from {answers[0]} to {answers[-1]}"
+    return f"the values {listed(map(item.as_typed, answers), most=7)}"

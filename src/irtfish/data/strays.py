@@ -1,0 +1,113 @@
+"""Find the cells that are no category of their item."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+
+from irtfish.data.answers import Answers
+from irtfish.data.cells import in_order, integer
+from irtfish.data.problems import Problems
+from irtfish.wording import counted, listed
+
+Strays = dict[str, set[str]]  # by item
+
+
+def integer_counts(item: Answers) -> dict[int, int]:
+    return {code: n for answer, n in item.counts.items() if (code := integer(answer)) is not None}
+
+
+def pooled_counts(items: Sequence[Answers]) -> Counter[int]:
+    pooled: Counter[int] = Counter()
+    for item in items:
+        pooled.update(integer_counts(item))
+    return pooled
+
+
+def main_run(items: Sequence[Answers]) -> range:
+    """The consecutive codes that make up the scale: those around 0 or 1, or else the most.
+
+    Frequency is no guide, as a code for "not presented" can outnumber the responses.
+    """
+    runs: list[range] = []
+    for code in sorted(pooled_counts(items)):
+        start = runs.pop().start if runs and runs[-1].stop == code else code
+        runs.append(range(start, code + 1))
+    return max(
+        runs,
+        key=lambda run: (len(run) > 1 and (0 in run or 1 in run), len(run), -abs(run.start)),
+        default=range(0),
+    )
+
+
+def stray_codes(items: Sequence[Answers], run: range) -> Strays:
+    """Text, fractions, and whole numbers that lie apart from the scale."""
+    pooled = pooled_counts(items)
+    scale = set(run)
+    # Scales that start below zero are symmetric, so an occasional -1 below 0 to 4 is no category.
+    if run.start == -1 and run.stop > 2 and 3 * pooled[-1] < pooled[0]:
+        scale.remove(-1)
+    strays = {}
+    for item in items:
+        counts = {code: n for code, n in integer_counts(item).items() if code in scale}
+        # A 9 in a 1-to-3 item is stray even if other items run from 0 to 10.
+        ends = [a for a, b in pairwise(counts) if b - a > 3 and counts[a] >= 10 and b >= 7]
+        own = [code for code in counts if not ends or code <= ends[0]]
+        valid = own if len(own) > 1 and len(counts) - len(own) <= 2 else counts
+        strays[item.name] = set(item.counts) - set(map(str, valid))
+    return strays
+
+
+def report_strays(
+    items: Sequence[Answers],
+    strays: Mapping[str, Collection[str]],
+    scale: str,
+    problems: Problems,
+    otherwise: str = "",
+) -> list[Answers]:
+    """Record the strays as one problem, and return the items without them."""
+    holders: dict[str, list[Answers]] = {}
+    for item in items:
+        for answer in strays.get(item.name, ()):
+            holders.setdefault(answer, []).append(item)
+    if not holders:
+        return list(items)
+    valid = {a for item in items for a in item.counts if a not in strays.get(item.name, ())}
+    answers = sorted(holders, key=lambda a: (-sum(i.counts[a] for i in holders[a]), in_order(a)))
+    without = [item.without(strays.get(item.name, ())) for item in items]
+    if len(answers) > 2 and (place := _only_row(items, strays)):
+        problems.add(
+            f"On {place}, {listed(answers, most=3)} are not {scale}. Delete that row if it holds "
+            "totals or a second header."
+        )
+        return without
+    lines = [f"Some cells are not {scale}:"]
+    for answer in answers[:6]:
+        row, _, first = min((i.first_row([answer]), k, i) for k, i in enumerate(holders[answer]))
+        cells = counted(sum(item.counts[answer] for item in holders[answer]), "cell")
+        lines.append(
+            f"    {listed([first.as_typed(answer)])}: {cells}, first on {first.place(row)} "
+            f"in column {first.name}"
+        )
+    if answers[6:]:
+        lines.append(f"    and {listed(answers[6:])}")
+    lines.append(f"  Correct them, or name them in --missing if they mean no response.{otherwise}")
+    mend = [
+        entry
+        for answer in answers
+        for entry in (
+            [f"{item.name}={answer}" for item in holders[answer]]
+            if answer in valid
+            else [holders[answer][0].as_typed(answer)]
+        )
+    ]
+    problems.add("\n".join(lines), **({"missing": mend} if len(answers) <= 20 else {}))
+    return without
+
+
+def _only_row(items: Sequence[Answers], strays: Mapping[str, Collection[str]]) -> str | None:
+    """The place of the row that holds all the strays, if one does."""
+    holders = [item for item in items if strays.get(item.name)]
+    if any(sum(item.counts[answer] for answer in strays[item.name]) > 1 for item in holders):
+        return None
+    rows = {item.first_row(strays[item.name]) for item in holders}
+    return holders[0].place(rows.pop()) if len(rows) == 1 else None

@@ -1,0 +1,210 @@
+"""Read the columns that describe persons: covariates and groups."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from irtfish.core.arrays import Bools, Floats
+from irtfish.data.arrange import Arranged, declared_missing
+from irtfish.data.cells import MISSING_MARKS, number, plain, tidy
+from irtfish.data.options import Reading
+from irtfish.data.problems import Problems
+from irtfish.data.raw_table import Column
+from irtfish.data.roles import Roles, matching
+from irtfish.wording import counted, listed, shortened
+
+Ranges = Mapping[str, list[float] | None]
+
+_USUAL_MISSING = (9, 98, 99, 998, 999, 9999, 99999, -1, -8, -9, -77, -88, -98, -99, -999, -9999)
+# More different numbers than school years, or than classes such as 1.1 and 1.2, are a measurement.
+_MOST_NUMBERED_GROUPS, _MOST_FRACTIONAL_GROUPS = 15, 8
+_WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def read_variables(
+    data: Arranged,
+    roles: Roles,
+    reading: Reading,
+    counted_in: Bools,
+    problems: Problems,
+    fitted: Ranges,
+) -> pd.DataFrame:
+    """One row per person. Only the persons that are `counted_in` need a value.
+
+    `fitted` holds the kind and range of the variables of an earlier fit, which then stand.
+    """
+    declared = declared_missing(reading.missing, data.table.columns)
+    kept = matching(reading.keep, roles.variables)
+    declared_groups = {*kept, *matching(reading.categorical, roles.variables)}
+    frame = pd.DataFrame(index=pd.RangeIndex(len(data.ids)))
+    for name in roles.variables:
+        variable = _Variable(data, name, counted_in, problems, screened=name not in kept)
+        if name in fitted:
+            numeric = fitted[name] is not None
+        else:
+            numeric = name not in roles.factors and variable.looks_numeric()
+            if not numeric and name not in declared_groups:
+                variable.refuse_measurements()
+        if name not in fitted or numeric:
+            variable.refuse_codes(declared(name), numeric, fitted.get(name))
+        frame[name] = variable.numbers() if numeric else variable.groups(name not in fitted)
+    return frame
+
+
+def _in_natural_order(level: str) -> tuple[bool, float, list[str | int], str]:
+    """Sort key: numbers by their value, and then labels, with site 2 before site 10."""
+    value = number(level.replace("−", "-"))
+    parts = re.split(r"([0-9]{1,18})", level)
+    by_value = [int(part) if n % 2 else part for n, part in enumerate(parts)]
+    return value is None, value or 0.0, by_value, level
+
+
+def ranges_of(variables: pd.DataFrame) -> dict[str, list[float] | None]:
+    return {
+        str(name): [float(values.min()), float(values.max())] if values.dtype.kind == "f" else None
+        for name, values in variables.items()
+    }
+
+
+class _Variable:
+    def __init__(
+        self, data: Arranged, name: str, counted_in: Bools, problems: Problems, screened: bool
+    ) -> None:
+        self.name, self.data, self.problems, self.screened = name, data, problems, screened
+        self.persons = np.flatnonzero(counted_in)
+        # NA is also Namibia and North America.
+        self.marks = MISSING_MARKS if screened else {""}
+        column = data.table.columns[name]
+        self.levels = [self._spelling(level) for level in column.levels]
+        self.grouped = [text for text in column.texts if "," in text]
+        column = column.merged(self._spelling)
+
+        # In long data, a value on any one of a person's rows will do.
+        filled = np.flatnonzero(column.where(bool))
+        row_of = np.empty(len(data.ids), dtype=np.int64)
+        row_of[data.person_of[::-1]] = np.arange(data.table.n_rows)[::-1]
+        row_of[data.person_of[filled[::-1]]] = filled[::-1]
+        differs = filled[column.index[filled] != column.index[row_of[data.person_of[filled]]]]
+        if len(differs):
+            row, person = int(differs[0]), data.person_of[differs[0]]
+            problems.add(
+                f"Column {name} must have one value for each person, but {data.ids[person]} has "
+                f"both {column.at(row_of[person])} and, on {data.table.place(row)}, "
+                f"{column.at(row)}."
+            )
+        self.rows = row_of[self.persons]
+        self.column: Column = column.take(self.rows)
+        self.values: Floats = np.array(
+            [number(text.lower().replace("−", "-")) for text in self.column.texts], dtype=float
+        )
+        if "" in self.column.texts:
+            problems.add(
+                f"Column {name} has no value {self._where([''])}. Fill in the values or delete "
+                "those rows, or fit without the column."
+            )
+
+    def _spelling(self, text: str) -> str:
+        """As it was typed, for classes 1.1 and 1.10 are not the same; but 2.0 is 2."""
+        text = tidy(text)
+        if text.casefold() in self.marks:
+            return ""
+        return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+    def _where(self, texts: Collection[str]) -> str:
+        found = self.column.where(texts.__contains__)
+        first = self.data.table.place(int(self.rows[found].min()))
+        return f"for {counted(int(found.sum()), 'person')}, first on {first}"
+
+    def _labels(self) -> list[str]:
+        return list(filter(None, self._texts(np.isnan(self.values))))
+
+    def _texts(self, wanted: Bools) -> list[str]:
+        return [self.column.texts[k] for k in np.flatnonzero(wanted).tolist()]
+
+    def looks_numeric(self) -> bool:
+        """Mostly numbers. The rest are then typing errors, not groups."""
+        share = np.isfinite(self.values)[self.column.index].sum()
+        return not self.levels and bool(2 * share > self.column.where(bool).sum())
+
+    def refuse_measurements(self) -> None:
+        """Stop where each value of an age or a score would become a group of its own."""
+        values = self.values[np.isfinite(self.values)]
+        most = _MOST_FRACTIONAL_GROUPS if (values % 1).any() else _MOST_NUMBERED_GROUPS
+        if len(values) > most and self.looks_numeric():
+            self.problems.add(
+                f"Column {self.name} has {len(values):,} different numbers, from {values.min():g} "
+                f"to {values.max():g}, so it looks like a measurement and not like groups. Cut it "
+                "into a few bands, or put it in --covariates. If each number does stand for a "
+                "group, name the column in --categorical."
+            )
+
+    def numbers(self) -> Floats:
+        if labels := self._labels():
+            self.problems.add(
+                f"Column {self.name} holds numbers, but has '{shortened(labels[0])}' "
+                f"{self._where(labels[:1])}. Correct it, or name the column in --categorical "
+                "if its values are groups."
+            )
+        elif self.screened and self.grouped and all(map(_GROUPED.fullmatch, self.grouped)):
+            self.problems.add(
+                f"In column {self.name}, the comma of {self.grouped[0]} could mark thousands or "
+                "decimals. Remove thousands separators, or name the column in --keep for decimals."
+            )
+        numbers = np.full(len(self.data.ids), np.nan)
+        numbers[self.persons] = self.values[self.column.index]
+        return numbers
+
+    def groups(self, screen: bool) -> "pd.Categorical[str]":
+        used = set(self.column.texts) - {""}
+        levels = [level for level in dict.fromkeys(self.levels) if level in used] or sorted(
+            used, key=_in_natural_order
+        )
+        spellings: dict[str, str] = {}
+        for level in levels if screen and self.screened else []:
+            if (other := spellings.setdefault(level.lstrip("0").casefold(), level)) != level:
+                self.problems.add(
+                    f"Column {self.name} has both {other} and {level}, the latter "
+                    f"{self._where([level])}. Spell each group in one way, or name the column in "
+                    "--keep if they differ."
+                )
+                break
+        codes = np.full(len(self.data.ids), -1)
+        codes[self.persons] = pd.Index(levels).get_indexer(pd.Index(self.column.texts))[
+            self.column.index
+        ]
+        return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
+
+    def refuse_codes(
+        self, declared: Collection[str], numeric: bool, fitted: Sequence[float] | None
+    ) -> None:
+        """Stop at missing codes. With --missing=9, an age of 9 among ages of 7 to 12 is none."""
+        if not self.screened:
+            return
+        named = [value for code in declared if (value := number(code)) is not None]
+        suspect = np.isin(self.values, [*named, *_USUAL_MISSING])
+        others = np.array(fitted or self.values[~suspect & np.isfinite(self.values)])
+        if numeric:
+            codes = [] if len(others) else self._texts(np.isin(self.values, named))
+        else:
+            codes = [text for text in self.column.texts if text and plain(text) in declared]
+        if len(others):
+            low, high = others.min(), others.max()
+            gap = np.maximum(low - self.values, self.values - high)
+            # A -1 beside one other value is a contrast, and a 9 beside 0 to 7 is a long tail.
+            far = (gap > max(2, (high - low) / 2)) | ((self.values < 0) & (low >= 0) & (high > 10))
+            codes += self._texts(suspect & far & (len(others) > 1))
+            codes += self._texts(np.isin(self.values, named) & (gap > 0))
+        if codes:
+            self.problems.add(
+                f"Column {self.name} has {shortened(codes[0])}, which looks like a code for a "
+                f"missing value, {self._where(codes[:1])}. Fill in the values or delete those "
+                "rows, or name the column in --keep if the value is real."
+            )
+        elif inside := self._texts(np.isin(self.values, named)):
+            self.problems.notices.append(
+                f"In column {self.name}, {listed(inside)} lies among the other values, and is not "
+                "taken as missing."
+            )

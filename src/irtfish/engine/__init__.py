@@ -1,1 +1,0 @@
-"""From a model and a sample to posterior draws. The only package that runs CmdStan."""

@@ -1,0 +1,122 @@
+"""The posterior's rough shape around a mode: proposals to weigh, or a metric for NUTS."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from irtfish.cmdstan.density import ChainSettings
+from irtfish.cmdstan.program import StanFailure
+from irtfish.core.arrays import Floats
+from irtfish.core.draws import Draws
+from irtfish.inference.mode import Mode
+from irtfish.inference.target import Target
+
+# The Hessian takes two gradients for each parameter, and its square in memory.
+MOST_FOR_HESSIAN = 1500
+_RIVAL_SHARE = 0.005  # Less mass than this could not move a 95% interval much.
+# A Hessian from a subsample is tried on some draws, whose log weights may vary this much.
+_TRIAL_DRAWS, _MOST_VARIANCE = 32, 0.6
+_LEAST_SAVING = 3  # all patterns, over the subsample's
+_PROBES = (24, 24, 160)  # Two short rounds find the units, and a long one the curvatures.
+
+
+@dataclass(frozen=True)
+class Approximation:
+    mode: Mode  # whose Hessian it has
+    draws: Draws
+    covariance: Floats  # on the unconstrained scale: (parameters, parameters), or just the diagonal
+
+    @property
+    def is_laplace(self) -> bool:
+        return self.covariance.ndim == 2
+
+    @property
+    def variances(self) -> Floats:
+        return np.diag(self.covariance) if self.is_laplace else self.covariance
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another mode that holds real mass."""
+
+    values: Draws
+    share: float  # of the two modes' mass
+
+
+def laplace(mode: Mode, n_draws: int) -> Approximation | None:
+    """CmdStan's Laplace approximation. None where the posterior is not concave at the mode."""
+    try:
+        draws, hessian = mode.target.bare_density.laplace(mode.values, n_draws)
+        root = np.linalg.inv(np.linalg.cholesky(-hessian))
+    except (StanFailure, np.linalg.LinAlgError):
+        return None
+    if not (np.isfinite(draws.parameters().values).all() and np.isfinite(root).all()):
+        return None
+    return Approximation(mode, draws, root.T @ root)
+
+
+def log_ratios(target: Target, proposals: Draws) -> tuple[Floats, Floats]:
+    """(draws,) The log-likelihood, and the log of the posterior over the approximation."""
+    log_lik = target.log_lik(proposals)
+    log_prior = target.items.prior.values_and_gradients(proposals)[0]
+    return log_lik, log_lik + log_prior - proposals.log_proposal
+
+
+def quick_laplace(mode: Mode, n_draws: int) -> Approximation | None:
+    """With a large sample's Hessian taken from a subsample, unless that proves poor.
+
+    It need only be close, since the weights or NUTS use all the data.
+    """
+    # The subsample adds about 2 · parameters / persons to the variance of the log weights. The root
+    # balances the Hessian's cost against that of the further draws which this calls for.
+    n_parameters = len(mode.values.reported().names)
+    n_persons = max(round(30 * np.sqrt(mode.target.n_persons)), 25 * n_parameters)
+    blocks = mode.target.blocks
+    if not blocks.sufficient and len(blocks.dataset) > _LEAST_SAVING * n_persons:
+        smaller = replace(mode, target=mode.target.condensed(n_persons))
+        if found := laplace(smaller, _TRIAL_DRAWS + n_draws):
+            trial, others = (found.draws.take(part) for part in np.s_[:_TRIAL_DRAWS, _TRIAL_DRAWS:])
+            with suppress(StanFailure):
+                if log_ratios(mode.target, trial)[1].var() < _MOST_VARIANCE:
+                    return replace(found, draws=others)
+    return laplace(mode, n_draws)
+
+
+def _curvatures(mode: Mode) -> Floats:
+    """(parameters,) The Hessian's diagonal, from the gradient's change in random directions.
+
+    This is Hutchinson's estimate. Each round takes its steps in the units that the last one found,
+    so that a sharply fixed parameter does not drown the others.
+    """
+    density, rng = mode.target.bare_density, mode.target.items.program.rng
+    centre = density.unconstrained(mode.values)
+    curvature = np.full(len(centre), 100.0)
+    for n_probes in _PROBES:
+        steps = rng.choice([-0.01, 0.01], (n_probes, len(centre))) / np.sqrt(curvature)
+        gradients = density.gradients(np.vstack([centre, centre + steps]))
+        curvature = np.maximum(np.abs(((gradients[1:] - gradients[0]) / steps).mean(axis=0)), 0.01)
+    return curvature
+
+
+def diagonal(mode: Mode) -> Approximation:
+    """For too many parameters for a Hessian. A short chain leads from the mode to typical draws."""
+    variances = 1 / _curvatures(mode)
+    step_size = 0.5 * len(variances) ** -0.25
+    settings = ChainSettings(24, mode.values.as_start(), 0, step_size, variances, most_depth=5)
+    chain = mode.target.bare_density.chains([settings])[0]
+    return Approximation(mode, chain.draws.take(slice(None, 11, -3)), variances)
+
+
+def rivals(found: list[Mode], best: Approximation | None) -> list[Rival]:
+    """The lesser modes that hold real mass, by Laplace's estimate of each."""
+    others = []
+    for mode in found[1:]:
+        log_ratio = mode.values.log_density[0] - found[0].values.log_density[0]
+        if best and (lesser := laplace(mode, 1)):
+            volumes = [np.linalg.slogdet(a.covariance)[1] for a in (lesser, best)]
+            log_ratio += (volumes[0] - volumes[1]) / 2
+        share = float(np.exp(log_ratio - np.logaddexp(0, log_ratio)))
+        if share > _RIVAL_SHARE:
+            others.append(Rival(mode.values, share))
+    return others

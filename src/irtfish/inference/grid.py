@@ -1,0 +1,213 @@
+"""Choose the trait values to integrate over, from the persons' posteriors at the mode."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from irtfish.cmdstan.files import stan_tuple
+from irtfish.core.arrays import Bools, Floats, Ints
+from irtfish.core.dataset import Dataset
+from irtfish.core.draws import Draws
+from irtfish.core.patterns import Patterns
+from irtfish.core.population import Moments
+from irtfish.core.quadrature import Quadrature
+from irtfish.core.table import ProbabilityTable
+from irtfish.inference.filling import Filling, fewest_nodes
+from irtfish.inference.item_model import ItemModel
+
+# The largest error in the total log-likelihood that a trusted fit may have.
+TOLERANCE = 0.01
+# A grid is tightened no further than this, which bounds the time that a sick posterior can take.
+MOST_NODES, MOST_LEVELS = 2001, 9
+_PILOT = 1500  # persons, whose posteriors set the grid
+_FEWEST_FOR_WINDOWS = 700  # Fewer patterns make so few blocks that each spans most of the trait.
+_MOST_POINTS = 801  # of the table that is stored
+# A design is sparse from this many items, if the average person answered at most this share.
+_FEWEST_FOR_FILLING, _SPARSE_SHARE = 200, 0.2
+
+
+@dataclass(frozen=True)
+class Grid:
+    nodes: Floats  # (nodes,) evenly spaced, from each frame's origin and in its unit
+    anchor_spacing: float  # of the points between which the anchors' table is interpolated
+    level: int = 0  # how often it was tightened
+    windows: Ints | None = None  # (patterns, 2) the first and last node that each needs
+    filling: Filling | None = None  # only for a sparse design
+
+    @property
+    def spacing(self) -> float:
+        return float(self.nodes[1] - self.nodes[0])
+
+    def stan_data(self) -> dict[str, Any]:
+        return {
+            "irt_n_summed": len(self.nodes),
+            "irt_filled": int(self.filling is not None),
+            "irt_grid": stan_tuple(self.nodes, self.filling.weight if self.filling else ()),
+        }
+
+    @property
+    def tabulated(self) -> Floats:
+        """The nodes at which the model computes its table."""
+        return self.nodes[self.filling.kept] if self.filling else self.nodes
+
+    @property
+    def anchor_points(self) -> Floats:
+        """They spread out away from the centred anchors, where the curves straighten, to ±40."""
+        return 4 * np.sinh(Quadrature.covering(-3, 3, self.anchor_spacing / 4).points)
+
+    def finer_and_wider(self) -> "Grid":
+        margin = 0.15 * np.ptp(self.nodes)
+        nodes = Quadrature.covering(
+            self.nodes[0] - margin, self.nodes[-1] + margin, 0.6 * self.spacing
+        ).points
+        return Grid(nodes, 0.6 * self.anchor_spacing)
+
+
+def rough_grid(items: ItemModel) -> Grid:
+    """Enough to find a mode's neighbourhood, before anything is known of the trait."""
+    n_nodes = 51 if items.model.curves_may_fall or items.anchors else 31
+    return Grid(np.linspace(-5, 5, n_nodes), _anchor_spacing(items, 0))
+
+
+def _anchor_spacing(items: ItemModel, level: int) -> float:
+    """The error of interpolation goes with the sixth power of spacing × slope, in each response."""
+    steepest = np.max(items.anchors.values.get("slope", 1)) if items.anchors else 1
+    responses = max(items.totals[items.anchor_rows].sum(), 1000)
+    return float(0.3 * (1000 / responses) ** (1 / 6) / max(steepest, 1) ** 0.5 * 0.75**level)
+
+
+def _reach(moments: Moments, dataset: Dataset, n_sd: float) -> tuple[float, float]:
+    """The range within `n_sd` of any person's prior mean, at any draw."""
+    lows, highs = [], []
+    for group, _, members in dataset.by_group():
+        predictors = members.predictors
+        centres = moments.centres(
+            predictors if np.ptp(predictors, axis=0).any() else predictors[:1]
+        )
+        lows.append((centres.min(axis=1) - n_sd * moments.trait_sd[:, group]).min())
+        highs.append((centres.max(axis=1) + n_sd * moments.trait_sd[:, group]).max())
+    return float(min(lows)), float(max(highs))
+
+
+def _inside_tails(mass: Floats, tail: float) -> Bools:
+    """(..., points) Whether over `tail` of the mass lies on each side, this point included."""
+    return (
+        np.minimum(np.cumsum(mass, axis=-1), np.cumsum(mass[..., ::-1], axis=-1)[..., ::-1]) > tail
+    )
+
+
+def _outermost_priors(table: ProbabilityTable, dataset: Dataset) -> Floats:
+    """(groups, points) For each group, the sum of its lowest and its highest member's prior."""
+    mass = np.zeros((table.population.trait_sd.shape[1], len(table.points)))
+    for group, _, members in dataset.by_group():
+        centres = table.population.centres(members.predictors)[0]
+        outermost = members.predictors[[centres.argmin(), centres.argmax()]]
+        mass[group] = np.exp(table.population.log_weights(outermost, group)[0]).sum(axis=1)
+    return mass
+
+
+@dataclass(frozen=True)
+class _Pilot:
+    """The persons' posteriors at one set of parameter values."""
+
+    table: ProbabilityTable
+    narrowest: Floats  # (groups,) posterior SD
+    mass: Floats  # (groups, points) the sum of the posteriors, over that of all groups
+
+
+def _pilot(items: ItemModel, dataset: Dataset, values: Draws) -> _Pilot:
+    pilot, n_points = dataset.thinned(_PILOT), 91
+    reach = _reach(Moments.of(values), dataset, 9)
+    while True:
+        table = items.table(values, np.linspace(*reach, n_points))
+        narrowest, mass = table.population.trait_sd[0].copy(), np.zeros((items.n_groups, n_points))
+        for block in table.posteriors(pilot):
+            group, weights = block.group, block.weights[0]
+            mean, square = np.array([table.points, table.points**2]) @ weights
+            narrowest[group] = min(narrowest[group], max((square - mean**2).min(), 0) ** 0.5)
+            mass[group] += weights @ pilot.patterns.counts[block.index]
+        if narrowest.min() > 0.8 * table.quadrature.spacing or n_points > MOST_NODES:
+            return _Pilot(
+                table, np.maximum(narrowest, 0.5 * table.quadrature.spacing), mass / mass.sum()
+            )
+        n_points *= 3
+
+
+def design(items: ItemModel, dataset: Dataset, values: Draws, level: int) -> Grid:
+    """The coarsest grid that should pass, made stricter by each `level`."""
+    found, n_persons = _pilot(items, dataset, values), dataset.patterns.n_persons
+    origin, unit = items.origins_and_units(values)
+    allowed = TOLERANCE / 20 / 10**level
+    # The trapezoid rule's relative error on a normal density is 2·exp(-2·(π·SD / spacing)²). Its
+    # sign varies from person to person, whereas what is cut off in the tails adds up.
+    ripple, tail = allowed / np.sqrt(n_persons), allowed / n_persons
+    narrowest = min((found.narrowest / unit).min(), 1)
+    spacing = narrowest * np.pi * np.sqrt(2 / np.log(2 / ripple)) * 0.75**level
+    standard = (found.table.points - origin[:, None]) / unit[:, None]
+    priors = _outermost_priors(found.table, dataset)
+    needed = np.r_[-4, standard[_inside_tails(found.mass, tail) | _inside_tails(priors, tail)], 4]
+    nodes = Quadrature.covering(needed.min(), needed.max(), spacing, MOST_NODES).points
+    points = origin[:, None] + unit[:, None] * nodes
+    windows = filling = None
+    if len(dataset) >= _FEWEST_FOR_WINDOWS and level < 3:
+        # A block takes the nodes that any of its patterns needs, so most lose far less than this.
+        windows = _windows(found.table, dataset, points, 10 * tail)
+    if _is_sparse(dataset.patterns) and level < 5:
+        mass = sum(np.interp(nodes, x, y) for x, y in zip(standard, found.mass, strict=True))
+        filling = _filling(items, values, points, mass / np.sum(mass), 10 * allowed)
+    return Grid(nodes, _anchor_spacing(items, level), level, windows, filling)
+
+
+def _is_sparse(patterns: Patterns) -> bool:
+    n_items = patterns.structure.n_items
+    return n_items >= _FEWEST_FOR_FILLING and patterns.answered.mean() <= _SPARSE_SHARE * n_items
+
+
+def _filling(
+    items: ItemModel, values: Draws, points: Floats, mass: Floats, allowed: float
+) -> Filling | None:
+    """It must serve each group's `points`, also when they stretch or shrink with the trait's SD."""
+    frames = np.unique(points, axis=0)
+    middle = frames.mean(axis=1, keepdims=True)
+    stretched = np.multiply.outer([0.9, 1.1], frames - middle) + middle
+    log_prob = items.table(values, stretched.ravel(), precise=True).log_prob[0]
+    curves = np.maximum(log_prob, -700).transpose(1, 0, 2).reshape(-1, len(mass))
+    if not np.isfinite(curves).all():
+        return None
+    copies = len(curves) // len(items.totals)
+    return fewest_nodes(curves, np.repeat(items.totals / copies, copies), mass, allowed)
+
+
+def _windows(table: ProbabilityTable, dataset: Dataset, points: Floats, allowed: float) -> Ints:
+    """`points` (groups, nodes) are the trait values that each group is summed over."""
+    windows, last = np.empty((len(dataset), 2), dtype=np.int32), points.shape[1] - 1
+    for group, members, part in dataset.by_group():
+        for block in table.at(Quadrature(points[group])).posteriors(part):
+            matters = block.weights[0] > allowed
+            first = np.minimum(matters.argmax(axis=0), last - 1)
+            final = np.maximum(last - matters[::-1].argmax(axis=0), first + 1)
+            windows[members[block.index]] = np.column_stack([first, final])
+    return windows
+
+
+def output_points(
+    items: ItemModel, dataset: Dataset, draws: Draws, mode: Draws, grid: Grid
+) -> Floats:
+    """Trait values that serve all the draws at once, fine enough for posterior quantiles."""
+    population, (origin, unit) = Moments.of(draws), items.origins_and_units(mode)
+    shrinkage = np.quantile((population.trait_sd / Moments.of(mode).trait_sd).min(axis=1), 0.02)
+    spacing = min(0.7 * _pilot(items, dataset, mode).narrowest.min(), grid.spacing * unit.max())
+    low, high = _reach(population, dataset, 6.5)
+    if items.model.ratio_scale:  # The second moment of exp(trait) lies 2·SD² further up.
+        high += min(2 * float(population.trait_sd.max()) ** 2, high - low)
+    low = min(low, (origin + unit * grid.nodes[0]).min())
+    high = max(high, (origin + unit * grid.nodes[-1]).max())
+    most = max(_MOST_POINTS, len(grid.nodes) + 3)
+    return Quadrature.covering(low, high, spacing * np.clip(shrinkage, 0.3, 1), most).points
+
+
+def curve_points(points: Floats) -> Floats:
+    """Points out to where Warm's estimates of extreme scores lie."""
+    spacing = min(float(points[1] - points[0]), 0.2)
+    return Quadrature.covering(points[0] - 6, points[-1] + 6, spacing, 2 * _MOST_POINTS).points

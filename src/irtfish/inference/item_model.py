@@ -1,0 +1,261 @@
+"""A model applied to a set of items, before any responses: its Stan data and its table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, get_args
+
+import numpy as np
+
+from irtfish.analysis.dif import DifOrigins, centred, dif_origins
+from irtfish.cmdstan.density import LogDensity, Start
+from irtfish.cmdstan.files import stan_tuple
+from irtfish.cmdstan.program import Program
+from irtfish.core.arrays import Bools, Floats, Ints
+from irtfish.core.draws import Draws
+from irtfish.core.population import POPULATION, Moments, Population
+from irtfish.core.quadrature import Quadrature
+from irtfish.core.structure import TestStructure
+from irtfish.core.table import ProbabilityTable
+from irtfish.errors import InputError
+from irtfish.inference.packing import no_responses
+from irtfish.models import Model
+from irtfish.options import Modelling
+from irtfish.system.progress import Progress
+
+# As good as impossible, and still safe to add up in single precision.
+_LOWEST_LOG_PROB = -1e5
+_FEWEST_TO_SHARE = 150  # persons, who fix their SD to within about a quarter
+_ANY_NODES = np.array([0.0, 1.0])  # for the prior, which uses none
+_ROUNDING = 1e-4  # of values that were written to a file
+_PROJECTIONS: dict[str, Callable[[Floats], Floats]] = {
+    "sum_to_zero_vector": lambda x: x - x.mean(axis=-1, keepdims=True),
+    "simplex": lambda x: x / x.sum(axis=-1, keepdims=True),
+    "unit_vector": lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True),
+}
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Items whose parameters are fixed."""
+
+    items: Ints  # (anchored items,) ascending
+    values: Mapping[str, Floats]  # by variable, over those items, as parameters.csv lists them
+    # Draws (error draws, values) of each variable's error, with mean 0. Empty if none is known.
+    errors: Mapping[str, Floats] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ItemModel:
+    program: Program
+    model: Model
+    modelling: Modelling
+    structure: TestStructure
+    totals: Ints  # (rows,) persons in each category
+    group_sizes: tuple[int, ...] = (0,)  # persons
+    n_covariates: int = 0
+    anchors: Anchors | None = None
+    # (groups - 1, items) Whether both that group and the first answered the item. Only under DIF.
+    comparable: Bools | None = None
+
+    @classmethod
+    def plain(
+        cls, program: Program, model: Model, modelling: Modelling, structure: TestStructure
+    ) -> "ItemModel":
+        """One group, no covariates and no anchors."""
+        return cls(program, model, modelling, structure, np.zeros(structure.n_rows, dtype=int))
+
+    @property
+    def progress(self) -> Progress:
+        return self.program.workers.progress
+
+    @property
+    def free(self) -> Ints:
+        """The items whose parameters are estimated."""
+        items = np.arange(self.structure.n_items)
+        return np.setdiff1d(items, self.anchors.items) if self.anchors else items
+
+    @property
+    def table_row(self) -> Ints:
+        """(rows,) Where each row is in Stan's table, which has the anchored items last."""
+        return np.argsort(np.argsort(~np.isin(self.structure.item, self.free), kind="stable"))
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.group_sizes)
+
+    @cached_property
+    def frame(self) -> Ints:
+        """(groups,) The frame whose nodes each group is summed over, counted from 0.
+
+        Large groups share one, and so one table. A small group's mean and SD are so uncertain that
+        only nodes which follow them can be few.
+        """
+        alone = (np.array(self.group_sizes) < _FEWEST_TO_SHARE) | bool(self.modelling.dif)
+        leader = np.where(alone, np.arange(self.n_groups), alone.argmin())
+        return np.unique(leader, return_inverse=True)[1]
+
+    def origins_and_units(self, values: Draws) -> tuple[Floats, Floats]:
+        """(groups,) Of each group's frame, at one draw with its generated quantities."""
+        return values["irt_origin"][0, self.frame], values["irt_unit"][0, self.frame]
+
+    @property
+    def n_curve_sets(self) -> int:
+        return self.n_groups if self.modelling.dif else 1
+
+    @cached_property
+    def _landmarks(self) -> dict[str, Ints]:
+        """Where the data fix each free item best, counted from 1. Without data, at 1."""
+        by_item = np.split(self.totals, self.structure.first_row[1:])
+        middle = [np.abs(2 * np.cumsum(n)[:-1] - n.sum()).argmin() for n in by_item]
+        return {
+            "middle_step": np.array(middle)[self.free] + 1,
+            "commonest_category": np.array([n.argmax() for n in by_item])[self.free] + 1,
+            "category_count": self.totals[np.isin(self.structure.item, self.free)],
+        }
+
+    @property
+    def anchor_rows(self) -> Ints:
+        return np.flatnonzero(~np.isin(self.structure.item, self.free))
+
+    @property
+    def anchor_structure(self) -> TestStructure:
+        return TestStructure(np.delete(self.structure.n_categories, self.free))
+
+    def anchor_log_prob(self, points: Floats) -> Floats:
+        """(anchors' rows, points)"""
+        if not self.anchors:
+            return np.zeros((0, len(points)))
+        if (key := points.tobytes()) not in self._anchor_tables:
+            fixed = ItemModel.plain(self.program, self.model, self.modelling, self.anchor_structure)
+            self._anchor_tables[key] = fixed.table_given(self.anchors.values, points).log_prob[0, 0]
+        return self._anchor_tables[key]
+
+    @cached_property
+    def _anchor_tables(self) -> dict[bytes, Floats]:
+        """By their points. Each takes two runs of the program."""
+        return {}
+
+    def stan_data(
+        self,
+        nodes: Floats = _ANY_NODES,
+        anchor_points: Floats | None = None,
+        anchor_change: Floats | float = 0,
+    ) -> dict[str, Any]:
+        """All that stan/include/data.stan declares, with no responses and nothing emitted.
+
+        The likelihood needs `anchor_points`, and its nodes follow the population. Without them
+        the nodes are fixed, for a table.
+        """
+
+        def choice(name: str) -> int:
+            choices = get_args(Modelling.__annotations__[name])
+            return choices.index(getattr(self.modelling, name)) + 1
+
+        fixed = anchor_points is None
+        points = anchor_points if anchor_points is not None and self.anchors else np.zeros(0)
+        anchored = self.anchor_log_prob(points) + anchor_change if len(points) else ()
+        frame = np.arange(self.n_groups) % self.n_curve_sets if fixed else self.frame
+        return {
+            "n_items": len(self.free),
+            "n_categories": self.structure.n_categories[self.free],
+            **self._landmarks,
+            "n_slopes": len(self.free) if self.modelling.slopes else 0,
+            "link": choice("link"),
+            "gamma_kind": choice("gamma"),
+            "priors": choice("priors"),
+            "emit": 0,
+            "irt_n_groups": self.n_groups,
+            "irt_n_covariates": self.n_covariates,
+            "irt_anchored": int(self.anchors is not None),
+            "irt_unit_sd": int(self.modelling.slopes and not self.anchors),
+            "irt_dif": int(bool(self.modelling.dif)),
+            "irt_n_nodes": len(nodes),
+            "irt_nodes": nodes,
+            "irt_nodes_fixed": int(fixed),
+            "irt_frame": frame + 1,
+            "irt_n_anchor_rows": len(anchored),
+            "irt_n_anchor_points": len(points),
+            "irt_anchors": stan_tuple(points, anchored),
+            **no_responses(self.n_groups, self.n_covariates),
+        }
+
+    @cached_property
+    def prior(self) -> LogDensity:
+        return LogDensity(self.program, self.stan_data())
+
+    def with_dif_centred(self, draws: Draws) -> tuple[Draws, DifOrigins | None]:
+        """Anchors are free of DIF by definition, so they leave nothing to centre."""
+        if self.comparable is None or self.anchors:
+            return draws, None
+        origins = dif_origins(draws, self.comparable)
+        return centred(draws, origins), origins
+
+    def _tabulating(self, points: Floats) -> LogDensity:
+        return LogDensity(self.program, self.stan_data(points) | {"emit": 1})
+
+    def table(self, draws: Draws, points: Floats, precise: bool = False) -> ProbabilityTable:
+        return self._assembled(draws, self._tabulating(points).generate(draws, precise), points)
+
+    def table_at(self, start: Start, points: Floats) -> tuple[ProbabilityTable, Draws]:
+        """The table at a start, and the parameter values that the start came to."""
+        values = self._tabulating(points).at(start)
+        return self._assembled(values, values, points), values.parameters()
+
+    def table_given(self, values: Mapping[str, Floats], points: Floats) -> ProbabilityTable:
+        """The table at these values of every item parameter, with an arbitrary population."""
+        lists = {name: np.asarray(x, dtype=float).tolist() for name, x in values.items()}
+        shapes = self.table_at(0.5, points[:2])[1]
+        for name, columns in shapes.reported().columns.items():
+            needed = columns.stop - columns.start
+            if name not in POPULATION and len(lists.get(name, ())) != needed:
+                raise InputError(
+                    f"{self.model.name} needs {needed} values of {name} for these items, but "
+                    f"{len(lists.get(name, ()))} were given."
+                )
+        given = self.model.to_sampled(lists, self.structure.n_categories.tolist())
+        start = {
+            name: self._exact(name, np.reshape(given[name], random.shape, order="F"))
+            if name in given
+            else random
+            for name, random in shapes.as_start().items()
+        }
+        table, taken = self.table_at(start, points)
+        for name in shapes.reported().columns.keys() - POPULATION:
+            if not np.allclose(taken[name][0], lists[name], rtol=_ROUNDING, atol=_ROUNDING):
+                raise InputError(
+                    f"{self.model.name} derives {name} from other parameters, so it cannot be "
+                    "fixed at given values. Declare it in the parameters block."
+                )
+        return table
+
+    def _exact(self, name: str, values: Floats) -> Floats:
+        """Values that were rounded for a file, put back on the constraint that Stan checks."""
+        stan_type = self.model.parameters[name].stan_type if name in self.model.parameters else ""
+        exact = _PROJECTIONS.get(stan_type, np.asarray)(values)
+        if not np.allclose(exact, values, rtol=_ROUNDING, atol=_ROUNDING):
+            raise InputError(f"The given values of {name} are no {stan_type}.")
+        return exact
+
+    def _assembled(self, draws: Draws, emitted: Draws, points: Floats) -> ProbabilityTable:
+        def by_point(variable: str, *shape: int) -> Floats:
+            """(draws, ..., points) Stan lists a variable with its first index running fastest."""
+            return (
+                emitted[variable]
+                .reshape(len(draws), *shape[:-1], len(points), shape[-1])
+                .swapaxes(-1, -2)
+                .copy()
+            )
+
+        shape = (len(draws), self.n_curve_sets, self.structure.n_rows, len(points))
+        log_prob = np.empty(shape, emitted.values.dtype)
+        free_rows = np.isin(self.structure.item, self.free)
+        log_prob[:, :, free_rows] = by_point("irt_table", self.n_curve_sets, int(free_rows.sum()))
+        log_prob[:, :, ~free_rows] = self.anchor_log_prob(points)
+        np.maximum(log_prob, _LOWEST_LOG_PROB, out=log_prob)
+        population = Population(
+            **vars(Moments.of(draws)),
+            log_density=by_point("irt_log_weight", self.n_groups),
+            tilt=by_point("irt_tilt", self.n_groups),
+        )
+        return ProbabilityTable(self.structure, Quadrature(points), log_prob, population)

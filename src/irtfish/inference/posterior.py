@@ -1,0 +1,168 @@
+"""The whole computation: mode, grid, draws, their checks, and the probability table."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from irtfish.analysis.dif import centred
+from irtfish.cmdstan.program import StanFailure
+from irtfish.core.dataset import Dataset
+from irtfish.core.draws import Draws, spread_over
+from irtfish.core.table import ProbabilityTable
+from irtfish.inference import approximation as approximations
+from irtfish.inference import contract, importance, nuts
+from irtfish.inference import grid as grids
+from irtfish.inference.approximation import Approximation, Rival
+from irtfish.inference.item_model import ItemModel
+from irtfish.inference.mode import Mode, find_modes
+from irtfish.inference.target import draws_to_audit
+from irtfish.inference.trust import PosteriorDraws
+from irtfish.options import Running
+
+# Target.cost() above which NUTS takes longer than the rest of a fit.
+_SLOW_GRADIENT = 80
+_TABLE_CELLS = 600_000  # Stan writes and Python reads this many numbers in a third of a second.
+_MOST_RUNS = 3  # of the sampler, each on a finer grid
+
+
+@dataclass(frozen=True)
+class Posterior:
+    mode: Mode
+    sampled: PosteriorDraws
+    table_draws: Draws  # some of the draws
+    table: ProbabilityTable  # at those
+    curves: ProbabilityTable  # at the mode, over a wider range of the trait
+    n_parameters: int  # that the likelihood can tell apart
+    grid_error: float
+    problems: tuple[str, ...]
+
+    @property
+    def sufficient(self) -> bool:
+        """Whether the sum score says all about the trait."""
+        return self.mode.target.blocks.sufficient
+
+
+def _tightened(mode: Mode, audited: Draws, allowed: float, most_levels: int) -> Mode:
+    """With a grid whose error at these draws is within what is allowed, if that can be had."""
+    target = mode.target
+    for _ in range(most_levels):
+        if not (target.can_tighten and target.grid_error(audited) > allowed):
+            break
+        target = target.redesigned(mode.values, 1)
+    return replace(mode, target=target)
+
+
+def _approximated(
+    modes: list[Mode], running: Running, n_parameters: int
+) -> tuple[Approximation | None, list[Rival], Running]:
+    """Also the lesser modes that hold real mass, and the options with the method to try first."""
+    mode, small = modes[0], n_parameters <= approximations.MOST_FOR_HESSIAN
+    if running.method == "auto" and (mode.target.cost() < _SLOW_GRADIENT or not small):
+        running = replace(running, method="nuts")
+    n_draws = 400 if running.method == "nuts" else importance.proposals_wanted(running)
+    # The masses of several modes need exact Hessians.
+    laplace = approximations.laplace if modes[1:] else approximations.quick_laplace
+    approximation = laplace(mode, n_draws) if small else None
+    rivals = approximations.rivals(modes, approximation)
+    if rivals and running.method == "auto":
+        running = replace(running, method="nuts")
+    return approximation if small else approximations.diagonal(mode), rivals, running
+
+
+def _sample(
+    mode: Mode, approximation: Approximation | None, running: Running, first_attempt: int
+) -> PosteriorDraws:
+    if running.method != "nuts":
+        cause = "The posterior has no usable normal approximation"
+        result = None
+        if approximation and approximation.is_laplace:
+            with suppress(StanFailure):  # Stan cannot evaluate a proposal that lies too far out.
+                result = importance.sample(mode, approximation, running)
+        if result:
+            if running.method == "importance" or not result.problems():
+                return result
+            cause = f"Importance sampling was not trusted (Pareto k {result.pareto_k:.2f})"
+        mode.target.items.progress.notice(f"{cause}, so NUTS takes over.")
+    return nuts.sample(mode, approximation, running, first_attempt)
+
+
+def _sample_on_a_good_grid(
+    mode: Mode, approximation: Approximation | None, running: Running
+) -> tuple[PosteriorDraws, Mode, float]:
+    """The draws, the mode with the grid that they were drawn on, and that grid's error."""
+    progress, attempt = mode.target.items.progress, 0
+    for run in range(_MOST_RUNS):
+        sampled = _sample(mode, approximation, running, attempt)
+        if sampled.method == "nuts":  # A second run need not learn this again.
+            attempt, running = sampled.attempt, replace(running, method="nuts")
+        with progress.stage("grid", "Checking the grid at posterior draws"):
+            audited = draws_to_audit(sampled.draws, 12)
+            error = mode.target.grid_error(audited)
+            if error < grids.TOLERANCE or run == _MOST_RUNS - 1 or not mode.target.can_tighten:
+                break
+            progress.notice(f"The grid was off by {error:.2g}. Sampling again on a finer one.")
+            mode = _tightened(mode, audited, grids.TOLERANCE / 10, grids.MOST_LEVELS)
+    return sampled, mode, error
+
+
+def _missed(rival: Rival, sampled: PosteriorDraws) -> bool:
+    """Whether the draws stayed away from another mode."""
+    low, high = np.quantile(sampled.draws.reported().values, [0.01, 0.99], axis=0)
+    values = rival.values.reported().values[0]
+    return sampled.method != "nuts" or bool(((values < low) | (values > high)).any())
+
+
+def _table_size(items: ItemModel, dataset: Dataset, n_points: int) -> int:
+    """How many draws to tabulate. The fewer the persons, the more each one's LOO term varies."""
+    cells = items.n_curve_sets * items.structure.n_rows * n_points
+    n_persons = dataset.patterns.n_persons
+    fewest = 100 if n_persons >= 2000 or cells > 50_000 else 200
+    return int(np.clip(_TABLE_CELLS // cells, fewest, 1000 if n_persons < 150 else 400))
+
+
+def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
+    with items.progress.stage("mode", "Finding the posterior mode"):
+        sufficient = contract.probe(items).score_is_sufficient()
+        modes = find_modes(items, dataset, sufficient)
+        mode = modes[0]
+        log_prior, gradient = items.prior.values_and_gradients(mode.values)
+        if items.model.user_file:
+            contract.check_mode(items.model, mode.values, log_prior[0])
+        approximation, rivals, running = _approximated(modes, running, gradient.size)
+        if approximation:  # The grid must serve around the mode too, with room to spare.
+            around = draws_to_audit(approximation.draws.take(slice(400)), 4)
+            mode = _tightened(mode, around, grids.TOLERANCE / 2, 3)
+
+    sampled, mode, error = _sample_on_a_good_grid(mode, approximation, running)
+
+    with items.progress.stage("table", "Tabulating the response probabilities"):
+        grid, draws = mode.target.grid, sampled.draws
+        typical = draws.take(slice(None, None, max(len(draws) // 200, 1)))
+        points = grids.output_points(items, mode.target.blocks.dataset, typical, mode.values, grid)
+        n_draws = min(_table_size(items, dataset, len(points)), len(draws))
+        # Spreading them evenly over the log-likelihood steadies the criteria.
+        table_draws = draws.take(spread_over(sampled.log_lik, n_draws, items.program.rng))
+        table = items.table(table_draws, points)
+        centre = centred(mode.values, sampled.dif_origins)
+        curves = items.table(centre, grids.curve_points(points), precise=True)
+        if items.model.user_file:
+            contract.check_table(items.model, table)
+
+    problems = sampled.problems()
+    if not error < grids.TOLERANCE:
+        problems.append(
+            f"The integral over the trait is too rough: with {len(grid.nodes)} nodes, the "
+            f"log-likelihood is off by {error:.2g}, and must be within {grids.TOLERANCE}."
+        )
+    if missed := [rival for rival in rivals if _missed(rival, sampled)]:
+        problems.append(
+            f"The posterior has a second mode, with about {missed[0].share:.0%} of the mass, that "
+            "the draws do not cover. Try another --gamma or another model."
+        )
+    if sufficient and items.model.user_file and not table.score_is_sufficient():
+        problems.append("The sum score is sufficient at some parameter values only.")
+    n_parameters = gradient.size - (0 if items.anchors else items.n_curve_sets - 1)
+    return Posterior(
+        mode, sampled, table_draws, table, curves, n_parameters, error, tuple(problems)
+    )

@@ -1,0 +1,145 @@
+"""The posterior that is sampled: a model, its responses and a grid."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from irtfish.cmdstan.density import LogDensity
+from irtfish.core.arrays import Floats, Ints
+from irtfish.core.dataset import Dataset, systematic
+from irtfish.core.draws import Draws
+from irtfish.inference import grid as grids
+from irtfish.inference.grid import Grid
+from irtfish.inference.item_model import ItemModel
+from irtfish.inference.packing import Blocks, pack
+
+
+@dataclass(frozen=True)
+class Target:
+    items: ItemModel
+    blocks: Blocks
+    grid: Grid
+    sparse_blocks: Blocks | None = None  # the same patterns, for a grid with a filling
+
+    @classmethod
+    def rough(cls, items: ItemModel, dataset: Dataset, sufficient: bool) -> "Target":
+        return cls.on(grids.rough_grid(items), items, dataset, sufficient)
+
+    @classmethod
+    def around(
+        cls, values: Draws, items: ItemModel, dataset: Dataset, sufficient: bool
+    ) -> "Target":
+        """With blocks and a grid that suit the parameter values."""
+        summed = dataset.merged_by_score(sufficient)[0]
+        return cls.on(grids.design(items, summed, values, 0), items, dataset, sufficient)
+
+    @classmethod
+    def on(cls, grid: Grid, items: ItemModel, dataset: Dataset, sufficient: bool) -> "Target":
+        summed = dataset.merged_by_score(sufficient)[0]
+        location = summed.patterns.score if grid.windows is None else grid.windows.sum(axis=1)
+        packed = partial(pack, dataset, summed, location, items.table_row, items.n_groups)
+        return cls(items, packed(sparse=False), grid, packed(sparse=True) if grid.filling else None)
+
+    @property
+    def n_persons(self) -> int:
+        return self.blocks.dataset.patterns.n_persons
+
+    def _responses(self, grid: Grid) -> dict[str, Any]:
+        blocks = self.sparse_blocks if self.sparse_blocks and grid.filling else self.blocks
+        return blocks.stan_data(len(grid.nodes), grid.windows) | grid.stan_data()
+
+    def _density(self, grid: Grid, emit: bool, anchor_change: Floats | float = 0) -> LogDensity:
+        data = self.items.stan_data(grid.tabulated, grid.anchor_points, anchor_change)
+        return LogDensity(self.items.program, data | self._responses(grid) | {"emit": int(emit)})
+
+    @cached_property
+    def density(self) -> LogDensity:
+        """Each of its draws comes with the log-likelihood."""
+        return self._density(self.grid, emit=True)
+
+    @cached_property
+    def bare_density(self) -> LogDensity:
+        """Its draws come without, which is quicker."""
+        return self._density(self.grid, emit=False)
+
+    @cached_property
+    def _finer_density(self) -> LogDensity:
+        return self._density(self.grid.finer_and_wider(), emit=True)
+
+    def with_anchors_changed(self, change: Floats) -> LogDensity:
+        """With `change` (anchors' rows, the grid's anchor points) added to the anchors' table."""
+        return self._density(self.grid, emit=False, anchor_change=change)
+
+    def log_lik(self, draws: Draws) -> Floats:
+        return self.density.generate(draws).log_lik
+
+    def grid_error(self, draws: Draws) -> float:
+        """The largest change in the total log-likelihood on a finer, wider and unfilled grid."""
+        finer = self._finer_density.generate(draws).log_lik
+        error = float(np.abs(finer - self.log_lik(draws)).max())
+        return np.inf if np.isnan(error) else error
+
+    @property
+    def can_tighten(self) -> bool:
+        return self.grid.level < grids.MOST_LEVELS and len(self.grid.nodes) < grids.MOST_NODES - 3
+
+    def redesigned(self, values: Draws, tighter_by: int) -> "Target":
+        level = self.grid.level + tighter_by
+        return replace(self, grid=grids.design(self.items, self.blocks.dataset, values, level))
+
+    def condensed(self, n_persons: int) -> "Target":
+        """With about this many persons standing for all. Not where the score is sufficient."""
+        dataset, grid = self.blocks.dataset, self.grid
+        index, counts = weighted_subsample(dataset, self._influence(), n_persons)
+        grid = replace(grid, windows=None if grid.windows is None else grid.windows[index])
+        return Target.on(grid, self.items, dataset.recounted(index, counts), sufficient=False)
+
+    def _influence(self) -> Floats:
+        """(patterns,) About how many parameters' worth of information one such person holds."""
+        dataset = self.blocks.dataset
+        design = np.column_stack([np.ones(len(dataset)), dataset.predictors])
+        inverse = np.linalg.pinv((design.T * dataset.patterns.counts) @ design)
+        rarity = np.einsum("pc,pc->p", design @ inverse, design)
+        for_each_group = self.items.structure.n_items if self.items.n_curve_sets > 1 else 2
+        return np.asarray(dataset.patterns.leverage + for_each_group * rarity)
+
+    def cost(self) -> float:
+        """The work in one gradient, in rough microseconds. It counts operations, not time.
+
+        So the choice of a method, and with it the draws, are the same on every machine. A node
+        costs 0.01 for each pattern, 0.0002 for each of its features, 0.06 for each row of the
+        table, and 0.003 for each feature of a form.
+        """
+        data, tabulated = self._responses(self.grid), len(self.grid.tabulated)
+        _, n_patterns, _, n_columns, _, n_nodes, _ = data["irt_blocks"]["1"].T
+        cells, width = n_patterns * n_nodes, tabulated if self.grid.filling else n_columns
+        table = self.items.structure.n_rows * (self.items.frame.max() + 1)
+        for_each_node = 0.06 * table + 0.003 * data["irt_n_form_features"]
+        return float((cells * (0.01 + 0.0002 * width)).sum() + for_each_node * tabulated)
+
+
+def weighted_subsample(dataset: Dataset, influence: Floats, n_persons: int) -> tuple[Ints, Ints]:
+    """Patterns taken in proportion to their influence, and the persons that each stands for.
+
+    One person stands for a power of two, since the kernel takes counts by their binary digits.
+    """
+    counts, score = dataset.patterns.counts, dataset.patterns.score
+    power = np.rint(np.log2(counts @ influence / n_persons / influence)).clip(0).astype(int)
+    kept = np.zeros(len(dataset), dtype=np.int64)
+    for level in np.unique(power):
+        members = np.flatnonzero(power == level)
+        members = members[np.lexsort((score[members], dataset.group[members]))]
+        index, hits = systematic(counts[members], max(round(counts[members].sum() / 2**level), 1))
+        kept[members[index]] = hits << level
+    return np.flatnonzero(kept), kept[kept > 0]
+
+
+def draws_to_audit(draws: Draws, n_typical: int) -> Draws:
+    """Some typical draws, and those in the outer 1% of what makes a grid too coarse or narrow."""
+    sizes = [draws[name] for name in ("trait_sd", "trait_mean", "group_mean", "slope")]
+    ends = [end(x, axis=1) for x in sizes if x.size for end in (np.min, np.max)]
+    order = np.argsort(np.column_stack([np.zeros(len(draws)), *ends]), axis=0, kind="stable")
+    outer = order[[len(draws) // 100, -1 - len(draws) // 100]]
+    return draws.take(np.union1d(np.linspace(0, len(draws) - 1, n_typical).astype(int), outer))

@@ -1,0 +1,307 @@
+"""Read the values that --anchor fixes items at."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from irtfish.core.arrays import Floats, Ints
+from irtfish.core.population import POPULATION
+from irtfish.data.cells import MISSING_MARKS, plain
+from irtfish.data.coded import Coding, Item, Responses
+from irtfish.data.key import read_rows
+from irtfish.data.roles import matching
+from irtfish.errors import InputError
+from irtfish.inference.item_model import Anchors
+from irtfish.models import Model, find
+from irtfish.options import CURVE_OPTIONS, Modelling
+from irtfish.results.files import read_fit
+from irtfish.results.fit import coordinate
+from irtfish.results.tables import unguarded
+from irtfish.wording import counted, listed
+
+_ERROR_DRAWS = 2000  # They give an SD to within 2%.
+_WIDEST_IN_LOGITS = 40  # A bank for all school years spans about 15.
+
+
+@dataclass(frozen=True)
+class AnchorFile:
+    path: str
+    rows: pd.DataFrame  # parameter, item, category, value, sd
+    population: tuple[tuple[str, float], ...]  # the rows on the trait's distribution
+    # Known only for a result folder.
+    items: tuple[Item, ...] = ()
+    model: str | None = None
+    options: dict[str, object] | None = None
+    coding: Coding | None = None
+    persons: int | None = None
+    errors: Floats | None = None  # (draws, rows) the earlier fit's draws, less their means
+    needs_model: bool = False  # whether its values could belong to several models
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.rows["item"].unique() if name]
+
+    @property
+    def step_codes(self) -> dict[str, tuple[str, ...]]:
+        """For each item, the categories that its thresholds lead into, as far as the file says."""
+        codes: dict[tuple[str, str], list[str]] = {}
+        for item, parameter, code in self.rows[["item", "parameter", "category"]].to_numpy():
+            if code or parameter == "threshold":
+                codes.setdefault((item, parameter), []).append(code)
+        return dict.fromkeys(self.names, ()) | {
+            item: tuple(steps) for (item, _), steps in codes.items() if item
+        }
+
+    def freeing(self, patterns: Sequence[str]) -> "AnchorFile":
+        for pattern in patterns:
+            if not matching([pattern], self.names):
+                raise InputError(f"--free names {pattern}, which is not in {self.path}.")
+        free = matching(patterns, self.names)
+        items = tuple(item for item in self.items if item.name not in free)
+        return replace(self, rows=self.rows[~self.rows["item"].isin(free)], items=items)
+
+    def notices(self, responses: Responses) -> list[str]:
+        """Say what was anchored. Stop if these responses cannot mean what the anchors' did."""
+        now, structure = responses.coding, responses.patterns.structure
+        answered = {now.items[n].name for n in structure.item[responses.patterns.totals > 0]}
+        used = [name for name in self.names if name in answered]
+        if not used:
+            raise InputError(f"Nobody answered any of the items in {self.path}.")
+        notices = [f"Anchored {counted(len(used), 'item')}: {listed(used)}."]
+        if absent := [name for name in self.names if name not in answered]:
+            notices.append(f"These items of {self.path} have no responses here: {listed(absent)}.")
+        if self.errors is None and self.rows["sd"].any():
+            notices.append(
+                f"The SDs in {self.path} are taken as independent. If a result folder has these "
+                "values, anchor on that, which also knows the error that they share."
+            )
+        if then := self.coding:
+            if then.split and now.split and plain(then.split) != plain(now.split):
+                raise InputError(
+                    f"The anchors were fitted with --split={then.split}, and are other items "
+                    f"under --split={now.split}. Use the same split."
+                )
+            keyed = [name for name in used if name in then.key and name in now.key]
+            if changed := [name for name in keyed if then.key[name] != now.key[name]]:
+                notices.append(
+                    f"The key has changed since the anchors' fit, for {listed(changed)}."
+                )
+            if again := [name for name in used if name in then.reverse and name not in now.reverse]:
+                notices.append(f"Reversed {listed(again)}, as in the anchors' fit.")
+        return notices
+
+    def completing(self, modelling: Modelling) -> Modelling:
+        """The options, with the earlier fit's where the user set none."""
+        unset = [n for n in CURVE_OPTIONS if getattr(modelling, n) == getattr(Modelling, n)]
+        return replace(modelling, **{name: (self.options or {})[name] for name in unset})  # type: ignore[arg-type]
+
+    def _refuse_other_model(self, model: Model, modelling: Modelling) -> None:
+        if self.options is None:
+            return
+        differences = [
+            (name, self.options[name], getattr(modelling, name))
+            for name in CURVE_OPTIONS
+            if self.options[name] != getattr(modelling, name)
+        ]
+        if not _same_model(str(self.model), model):
+            differences.insert(0, ("model", self.model, model.user_file or model.name))
+        for name, earlier, now in differences:
+            raise InputError(
+                f"The anchors in {self.path} were fitted with {name} {earlier}, not {now}, and "
+                "mean nothing otherwise. Leave out --model to use the same model."
+            )
+
+    def _rows_of(self, model: Model, variable: str, item: Item, rows: pd.DataFrame) -> Ints:
+        """The index of one item's `rows` of one variable, in the order of its categories."""
+        steps = list(item.codes[1:]) if model.extent(variable) == "step" else [""]
+        given = list(map(plain, rows["category"]))
+        if any(given) and sorted(given) == sorted(map(plain, steps)):
+            return rows.index.to_numpy()[[given.index(plain(step)) for step in steps]]
+        if len(rows) == len(steps) and (not any(given) or steps == [""]):
+            return rows.index.to_numpy()
+        wanted, hint = f"one {variable}", ""
+        if any(steps):
+            wanted = f"a {variable} for each of the categories {', '.join(steps)}"
+            hint = " If the data leave a category unused, name them all with --levels."
+        found = f"them for {', '.join(given)}" if any(given) else len(rows)
+        raise InputError(f"{self.path} must give {item.name!r} {wanted}, but gives {found}.{hint}")
+
+    def _errors(self, index: Mapping[str, Ints]) -> dict[str, Floats]:
+        """Draws of the errors of the rows that `index` lists for each variable."""
+        rng, errors = np.random.default_rng(0), {}
+        for variable, rows in index.items():
+            if self.errors is None:
+                draws = rng.standard_normal((_ERROR_DRAWS, len(rows)))
+                sd = self.rows["sd"][rows].to_numpy()
+                errors[variable] = (draws - draws.mean(axis=0)) / draws.std(axis=0) * sd
+            else:
+                errors[variable] = self.errors[:, rows]
+        return errors if any(draws.any() for draws in errors.values()) else {}
+
+    def for_items(self, model: Model, modelling: Modelling, items: Sequence[Item]) -> Anchors:
+        """The values of those of `items` that the file names."""
+        self._refuse_other_model(model, modelling)
+        named = set(self.names)
+        index = [n for n, item in enumerate(items) if item.name in named]
+        if not index:
+            raise InputError(
+                f"None of the items in {self.path} ({', '.join(sorted(named)[:5])}) is in the "
+                "data. Anchors are matched by name."
+            )
+        rows_of = {}
+        for variable, rows in self.rows.groupby("parameter", sort=False):
+            variable = str(variable)
+            if variable == "slope" and model.takes("slopes") and not modelling.slopes:
+                raise InputError(f"{self.path} gives slopes. Add --slopes.")
+            if model.extent(variable):
+                by_item = dict(list(rows.groupby("item")))
+                rows_of[variable] = np.concatenate(
+                    [
+                        self._rows_of(model, variable, item, by_item.get(item.name, rows[:0]))
+                        for item in (items[n] for n in index)
+                    ]
+                )
+            elif variable in model.parameters:
+                rows_of[variable] = rows.index.to_numpy()
+            else:
+                raise InputError(
+                    f"{self.path} gives {variable!r}, which {model.name} does not have."
+                )
+        values = {name: self.rows["value"][rows].to_numpy() for name, rows in rows_of.items()}
+        if modelling.slopes and "slope" not in values:
+            raise InputError(f"{self.path} gives no slopes. Add them, or drop --slopes.")
+        for variable in filter(model.is_positive, values):
+            if values[variable].min() <= 0:
+                raise InputError(f"In {self.path}, every {variable} must be above 0.")
+        return Anchors(np.array(index), values, self._errors(rows_of))
+
+    def refuse_other_units(self, model: Model) -> None:
+        """Stop at values that no set of logits could be, such as those of a reporting scale."""
+        rows = self.rows[self.rows["item"] != ""]
+        means = rows.groupby(["parameter", "item"])["value"].mean()
+        flatness = min(float(means["slope"].median()), 1) if "slope" in means else 1
+        for variable in set(rows["parameter"]) - {"slope"}:
+            values = means[variable].to_numpy()
+            width = flatness * np.ptp(np.log(values) if model.is_positive(variable) else values)
+            if self.options is None and width > _WIDEST_IN_LOGITS:
+                raise InputError(
+                    f"In {self.path}, {variable} runs from {values.min():g} to {values.max():g}, "
+                    "so these values are not logits. If they are on a reporting scale, subtract "
+                    "its offset and divide by its multiplier."
+                )
+
+
+def _same_model(earlier: str, model: Model) -> bool:
+    """A user's file is never a built-in model, whatever its name. It may have been moved."""
+    if not (earlier.endswith(".stan") and model.user_file):
+        return earlier == model.name and not model.user_file
+    if Path(earlier).is_file():
+        return find(earlier)[0].code.split() == model.code.split()
+    return Path(earlier).name == model.user_file.name
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    """An item's value never needs a thousands separator, so a comma is a decimal one."""
+    return pd.to_numeric(column.astype(str).str.replace(",", "."), errors="coerce")
+
+
+def _stacked(frame: pd.DataFrame, path: str) -> pd.DataFrame:
+    """From a column for each parameter, and perhaps one such as `slope_sd` for its SD."""
+    errors = [name for name in frame if re.fullmatch(r"(.+_)?sd", str(name))]
+    rows = frame.drop(columns=errors).melt(["item", "category"], var_name="parameter")
+    rows["sd"], variables = "", rows["parameter"].unique()
+    for name in map(str, errors):
+        variable = variables[0] if name == "sd" and len(variables) == 1 else name[:-3]
+        if variable not in variables:
+            raise InputError(
+                f"In {path}, it is not clear what {name} is the SD of. Name such a column after "
+                "its parameter, as in easiness_sd."
+            )
+        rows.loc[rows["parameter"] == variable, "sd"] = frame[name].to_numpy()
+    return rows.query("value != ''")
+
+
+def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
+    """From the layout of parameters.csv, or from a column for each parameter."""
+    frame = frame.rename(columns=lambda name: re.sub(r"(^|_)se$", r"\1sd", name.strip().lower()))
+    frame = frame.loc[:, frame.columns != ""]
+    if "item" not in frame or frame.columns.has_duplicates:
+        raise InputError(
+            f"{path} needs the columns parameter,item,category,value, or item,easiness."
+        )
+    if "category" not in frame:
+        frame["category"] = ""
+    if "parameter" not in frame:
+        frame = _stacked(frame, path)
+    # With slopes, a weak item's location is skewed, and only the medians describe one curve.
+    summary = "q50" if "q50" in frame and (frame["parameter"] == "slope").any() else "mean"
+    column = next((name for name in ("value", summary) if name in frame), None)
+    if column is None:
+        raise InputError(f"{path} needs a column called value or mean.")
+    about = frame[frame["parameter"].isin(["trait_sd", "trait_mean", "coefficient"])]
+    population = tuple(dict.fromkeys(zip(about["parameter"], _numbers(about[column]), strict=True)))
+    frame = frame[~frame["parameter"].isin(POPULATION)]
+    values = _numbers(frame[column])
+    for _, row in frame[~np.isfinite(values)].iterrows():
+        raise InputError(
+            f"In {path}, the {row['parameter']} of {row['item']!r} is no number: {row[column]!r}."
+        )
+    written = frame.get("sd", pd.Series("", frame.index))
+    sd = _numbers(written).mask(written.astype(str).map(plain).isin(MISSING_MARKS), 0.0)
+    for _, row in frame[~(np.isfinite(sd) & (sd >= 0))].iterrows():
+        raise InputError(
+            f"In {path}, the SD of {row['item']!r} must be a number, 0 or above: {row['sd']!r}."
+        )
+    rows = frame[["parameter", "item", "category"]].assign(value=values, sd=sd)
+    # A slope may be repeated on each of its item's rows.
+    slopes = rows["parameter"] == "slope"
+    rows = pd.concat([rows[~slopes], rows[slopes].assign(category="").drop_duplicates()])
+    return AnchorFile(path, rows.reset_index(drop=True), population)
+
+
+def _joint_errors(rows: pd.DataFrame, posterior: xr.DataTree) -> Floats:
+    """(draws, rows) A row that the earlier fit took as exact has none."""
+    draws: dict[tuple[str, str], Floats] = {}
+    for group in {"posterior", "anchors"} & posterior.children.keys():
+        for name, variable in posterior[group].data_vars.items():
+            values = variable.to_numpy().reshape(variable.shape[0] * variable.shape[1], -1)
+            values = values[:: -(-len(values) // _ERROR_DRAWS)]
+            labels = variable[variable.dims[2]].to_numpy() if variable.ndim > 2 else [""]
+            draws |= {(str(name), x): column for x, column in zip(labels, values.T, strict=True)}
+    exact = np.zeros(len(values))
+    keys = rows[["parameter", "item", "category"]].to_numpy()
+    errors = np.column_stack([draws.get((name, coordinate(*key)), exact) for name, *key in keys])
+    return np.asarray(errors - errors.mean(axis=0))
+
+
+def read_anchors(path: str) -> AnchorFile:
+    file = Path(path).expanduser()
+    beside_its_fit = file.name == "parameters.csv" and file.with_name("fit.json").exists()
+    if not (beside_its_fit or file.is_dir()):
+        cells = [list(map(unguarded, row)) for row in read_rows(path, "the anchor file")[1]]
+        top = next((n for n, row in enumerate(cells) if "item" in map(str.lower, row)), 0)
+        found = _parsed(pd.DataFrame(cells[top + 1 :], columns=cells[top]), path)
+        ambiguous = "q50" in cells[top] or "threshold" in set(found.rows["parameter"])
+        return replace(found, needs_model=ambiguous)
+    fit = read_fit(file.parent if beside_its_fit else file)
+    if not (fit.trusted or beside_its_fit):
+        raise InputError(
+            f"The fit in {path} is not trusted. To anchor on it all the same, give --anchor its "
+            "parameters.csv."
+        )
+    coding, options = fit.data.coding, fit.run.options
+    found = _parsed(fit.parameters, path)
+    return replace(
+        found,
+        errors=_joint_errors(found.rows, fit.posterior),
+        items=coding.items,
+        model=options["model"],
+        options=options,
+        coding=coding,
+        persons=None if beside_its_fit else fit.data.persons,
+    )

@@ -1,1 +1,0 @@
-"""Pure NumPy on the probability table: scores, criteria and checks of fit."""

@@ -1,0 +1,160 @@
+"""The built-in models. A new one is a file in stan/ and a record here."""
+
+import difflib
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from irtfish.errors import InputError
+from irtfish.models.coordinates import first_and_gaps, running_sums
+from irtfish.models.record import Model
+from irtfish.options import Modelling, flag
+
+MODELS = (
+    Model(
+        "fishburn1",
+        "additive Fishburn (Rasch) model",
+        "P(1) = F(θ + b)",
+        "Trait θ and easiness b add up, so both are measured on an interval scale. With --slopes "
+        "it is the two-parameter model.",
+        aliases=("afm", "rasch"),
+        with_slopes="2pl",
+    ),
+    Model(
+        "fishburn2",
+        "multiplicative Fishburn model",
+        "P(1) = tanh(ϑ·β)",
+        "A positive trait ϑ and easiness β multiply. Their logs add up, as in fishburn1, but under "
+        "an asymmetric curve, so the two models can fit very differently.",
+        aliases=("mfm",),
+        ratio_scale=True,
+    ),
+    Model(
+        "fishburn3",
+        "person-multiplicative Fishburn model",
+        "P(1) = F(θ + γ(θ)·b)",
+        "An item's easiness b counts for more as the trait θ rises. A hard item's curve can turn "
+        "down.",
+        aliases=("pmfm",),
+        curves_may_fall=True,
+    ),
+    Model(
+        "fishburn4",
+        "item-multiplicative Fishburn model",
+        "P(1) = F(b + γ(b)·θ)",
+        "Easier items discriminate more: a two-parameter model whose slope is tied to the "
+        "easiness b.",
+        aliases=("imfm",),
+        curves_may_fall=True,
+    ),
+    Model(
+        "fishburn5",
+        "additive-multiplicative Fishburn model",
+        "P(1) = F(θ + b + θ·b)",
+        "Trait θ and easiness b both add up and multiply. An item's slope is 1 + b, so its curve "
+        "falls where b < -1.",
+        aliases=("amfm",),
+        curves_may_fall=True,
+    ),
+    Model(
+        "sirm",
+        "strict Rasch model",
+        "P(1) = ϑ / (ϑ + β)",
+        "The Rasch model on a ratio scale, with a positive trait ϑ and difficulty β. It has the "
+        "likelihood of fishburn1.",
+        ratio_scale=True,
+        same_likelihood_as="fishburn1",
+    ),
+    Model(
+        "grm",
+        "graded response model",
+        "P(Y ≥ r) = F(θ − δ_r)",
+        "The categories are bands of one latent response, so the thresholds δ are ordered. With "
+        "--slopes it is Samejima's model.",
+        aliases=("graded", "cumulative"),
+        ordinal=True,
+        pools_below=True,
+        pools_above=True,
+        ordered=True,
+        to_sampled=first_and_gaps,
+    ),
+    Model(
+        "sequential",
+        "sequential model",
+        "P(Y ≥ r | Y ≥ r−1) = F(θ − δ_r)",
+        "The categories are steps, each tried only after passing the one before. The thresholds "
+        "δ are free, and may come out reversed.",
+        ordinal=True,
+        pools_above=True,
+    ),
+    Model(
+        "pcm",
+        "partial credit model",
+        "P(Y = r | Y is r−1 or r) = F(θ − δ_r)",
+        "Each threshold δ compares two neighbouring categories. The thresholds are free, and may "
+        "come out reversed. With --slopes it is the generalised partial credit model.",
+        aliases=("adjacent",),
+        ordinal=True,
+        with_slopes="gpcm",
+        to_sampled=running_sums,
+    ),
+)
+
+
+def find(name: str, modelling: Modelling = Modelling()) -> tuple[Model, Modelling]:  # noqa: B008
+    """The model with this name or file, and the options with any that the name implies."""
+    if name.endswith(".stan"):
+        path = Path(name).expanduser().absolute()
+        if not path.is_file():
+            raise InputError(f"There is no Stan file {name!r}.")
+        users = Model(path.stem, "your own model", f"as in {path.name}", "", user_file=path)
+        for built_in in MODELS:  # A changed copy of one may still derive its thresholds alike.
+            if users.derivations and users.derivations == built_in.derivations:
+                users = replace(users, to_sampled=built_in.to_sampled)
+        # Nothing is known of its curves, so it gets the most careful treatment.
+        return replace(users, ordinal=True, curves_may_fall=True), modelling
+    known = {
+        label: model
+        for model in MODELS
+        for label in (model.name, *model.aliases, model.with_slopes)
+        if label
+    }
+    model = known.get(name.lower())
+    if model is None:
+        close = difflib.get_close_matches(name.lower(), known, n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise InputError(
+            f"There is no model {name!r}. {hint}"
+            f"Choose from {', '.join(m.name for m in MODELS)}, or give a .stan file."
+        )
+    if name.lower() == model.with_slopes:
+        modelling = replace(modelling, slopes=True)
+    return model, modelling
+
+
+def default(ordinal: bool) -> Model:
+    return find("pcm" if ordinal else "fishburn1")[0]
+
+
+def suitable(ordinal: bool, modelling: Modelling = Modelling()) -> list[Model]:  # noqa: B008
+    """The models for binary or for ordinal data that can honour --link and --slopes."""
+    return [m for m in MODELS if m.ordinal == ordinal and set(m.unheeded(modelling)) <= {"gamma"}]
+
+
+def refuse_unheeded(model: Model, modelling: Modelling) -> None:
+    for name in model.unheeded(modelling):
+        others = ", ".join(m.name for m in MODELS if m.takes(name))
+        raise InputError(f"{model.name} takes no {flag(name)}. Drop it, or choose from {others}.")
+
+
+def formula(model: Model, modelling: Modelling) -> str:
+    """The response function, with the options filled in."""
+    parts = [model.formula]
+    if modelling.slopes:
+        parts = [re.sub(r"F\((.*)\)", r"F(a·(\1))", model.formula)]
+    if model.takes("link"):
+        parts.append("F logistic" if modelling.link == "logit" else "F standard normal")
+    if model.takes("gamma"):
+        gamma = {"softplus": "log(1 + e^x) / log 2", "exp": "e^x", "identity": "x"}
+        parts.append(f"γ(x) = {gamma[modelling.gamma]}")
+    return ", ".join(parts)

@@ -1,0 +1,122 @@
+"""Gather a result's charts and tables, and fill a template with them."""
+
+import warnings
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from irtfish.analysis.shifts import SMALLEST_EFFECT
+from irtfish.core.arrays import Ints
+from irtfish.inference import grid
+from irtfish.inference import trust as sampled
+from irtfish.reporting import evidence, overlay, scale, tables
+from irtfish.reporting.chart import Chart, with_heading
+from irtfish.reporting.library import drawing
+from irtfish.reporting.methods import methods_of
+from irtfish.reporting.png import png
+from irtfish.reporting.svg import svg
+from irtfish.results.comparison import ERRORS, LEAST_LEAD, Comparison
+from irtfish.results.fit import Fit
+from irtfish.wording import counted, listed, printable
+
+_MOST_CURVES = 500  # on a page
+Charts = dict[str, list[Chart]]
+
+
+def _flagged_items(fit: Fit) -> set[str]:
+    frames = fit.checks.item_fit if fit.checks else None, fit.dif, fit.anchors
+    return {name for own in frames if own is not None for name in own["item"][own["flagged"]]}
+
+
+def _drawn_items(fit: Fit, most: int | None) -> Ints:
+    """In the test's order. Where there are too many, the flagged ones are kept."""
+    flagged = _flagged_items(fit)
+    unremarkable = [item.name not in flagged for item in fit.data.coding.items]
+    return np.sort(np.argsort(unremarkable, kind="stable")[:most])
+
+
+def _of_fit(fit: Fit, most: int | None) -> tuple[Charts, dict[str, Any]]:
+    span, checks = scale.Span.of(fit), fit.checks
+    wright, unplaced = scale.wright_map(fit, span)
+    charts = {
+        "items": scale.item_curves(fit, span, _drawn_items(fit, most), _flagged_items(fit)),
+        "wright": [wright],
+        "precision": scale.precision(fit, span),
+        "scores": [evidence.score_distribution(checks)]
+        if checks and len(checks.score_distribution)
+        else [],
+        "dependence": [evidence.dependence(checks)] if checks and len(checks.pair_fit) else [],
+        "dif": [] if fit.dif is None else evidence.dif(fit.dif),
+        "drift": [] if fit.anchors is None else [evidence.drift(fit.anchors)],
+        "convergence": evidence.convergence(fit),
+    }
+    return charts, {
+        "fit": fit,
+        "unplaced": unplaced,
+        "persons_flagged": fit.share_of_persons_flagged,
+    }
+
+
+def _of_comparison(comparison: Comparison, most: int | None) -> tuple[Charts, dict[str, Any]]:
+    shown = overlay.Overlay.of(comparison)
+    charts = {
+        "ranking": [overlay.ranking(comparison)],
+        "items": shown.charts(_drawn_items(shown.first, most)),
+    }
+    facts = {"fit": shown.first, "persons_flagged": shown.first.share_of_persons_flagged}
+    return charts, {"comparison": comparison, "overlay": shown, **facts}
+
+
+def _contents(result: Fit | Comparison, most: int | None) -> tuple[Charts, dict[str, Any]]:
+    return _of_fit(result, most) if isinstance(result, Fit) else _of_comparison(result, most)
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        extensions=["jinja2.ext.do"],
+        undefined=StrictUndefined,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": tables.number,
+        "counted": counted,
+        "listed": listed,
+        "svg": lambda chart: Markup(svg(chart)),
+    }
+    environment.globals |= {
+        "tables": tables,
+        "methods_of": methods_of,
+        "limits": sampled,
+        "grid_tolerance": grid.TOLERANCE,
+        "errors": ERRORS,
+        "least_lead": LEAST_LEAD,
+        "smallest_effect": SMALLEST_EFFECT,
+    }
+    return environment
+
+
+def page(result: Fit | Comparison, linked: bool = True) -> bytes:
+    """The whole of report.html. `linked` says that a comparison's models have pages beside it."""
+    template = _templates().get_template(
+        "fit.html" if isinstance(result, Fit) else "comparison.html"
+    )
+    with warnings.catch_warnings(action="ignore"):  # What is undefined is simply not drawn.
+        charts, facts = _contents(result, _MOST_CURVES)
+        html = template.render(charts=charts, linked=linked, **facts)
+    return printable(html).encode(errors="backslashreplace")
+
+
+def figures(result: Fit | Comparison, format: str) -> dict[str, bytes]:
+    """Each figure's file name and contents, with a curve for every item."""
+    with drawing() if format == "png" else warnings.catch_warnings(action="ignore"):
+        charts = [with_heading(one) for own in _contents(result, None)[0].values() for one in own]
+        return {
+            f"{chart.name}.{format}": png(chart) if format == "png" else svg(chart, True).encode()
+            for chart in charts
+        }

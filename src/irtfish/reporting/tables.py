@@ -1,0 +1,234 @@
+"""The report's tables, as rows of finished text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from irtfish.analysis.checks.result import Checks
+from irtfish.results.comparison import Comparison
+from irtfish.results.fit import Fit
+
+_MOST_ROWS = 2500
+_MOST_FLAGGED = 30
+Record = Mapping[Any, Any]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    aside: str = ""  # in smaller type
+    marked: bool = False
+    remark: str = ""  # on a line of its own under the row
+
+
+@dataclass(frozen=True)
+class PageTable:
+    file: str  # that holds all its rows
+    headings: Sequence[str]
+    n_text: int  # The columns after these hold numbers.
+    rows: list[list[Cell]]
+    total: int
+
+
+def number(value: float | None, decimals: int = 2) -> str:
+    if value is None or pd.isna(value):
+        return "–"
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def _precise(value: float, sd: float) -> str:
+    """Ratio-scale values and coefficients can be tiny, and must not be shown as 0.00."""
+    decimals = next((n for n in range(2, 9) if (sd or abs(value)) >= 2 * 10.0**-n), 2)
+    return number(value, decimals)
+
+
+def _grid(
+    file: str, headings: Sequence[str], n_text: int, rows: Iterable[list[Any]], total: int
+) -> PageTable:
+    cells = [[own if isinstance(own, Cell) else Cell(own) for own in row] for row in rows]
+    return PageTable(file, headings, n_text, cells, total)
+
+
+def _records(frame: pd.DataFrame, most: int = _MOST_ROWS) -> Sequence[Record]:
+    """In order, but where there are too many, the flagged ones are kept."""
+    if len(frame) > most and "flagged" in frame:
+        frame = frame.sort_values("flagged", ascending=False, kind="stable")[:most].sort_index()
+    return frame[:most].to_dict("records")
+
+
+def _against(row: Record, name: str, decimals: int = 2) -> Cell:
+    """A statistic beside its reference interval."""
+    value, lower, upper = (row[name + end] for end in ("", "_lower", "_upper"))
+    if pd.isna([value, lower, upper]).any():
+        return Cell(number(value, decimals))
+    interval = f"{number(lower, decimals)} to {number(upper, decimals)}"
+    return Cell(number(value, decimals), interval, not lower <= value <= upper)
+
+
+def _estimate(row: Record, name: str) -> list[str]:
+    return [_precise(row[own], row["sd"]) for own in (name, "sd", "q2.5", "q97.5")]
+
+
+_ESTIMATE = ("Mean", "SD", "2.5%", "97.5%")
+
+
+def item_fit(checks: Checks) -> PageTable:
+    rows = (
+        [
+            Cell(row["item"], marked=row["flagged"], remark=row["reason"]),
+            *(_against(row, name) for name in ("infit", "outfit", "item_rest")),
+            _against(row, "rest_chi2", 1),
+            Cell(number(row["p_value"], 3), marked=row["flagged"]),
+        ]
+        for row in _records(checks.item_fit)
+    )
+    headings = "Item", "Infit", "Outfit", "Item-rest r", "Rest-score χ²", "p"
+    return _grid("item_fit.csv", headings, 1, rows, len(checks.item_fit))
+
+
+def pairs(checks: Checks) -> PageTable:
+    flagged = checks.pair_fit[checks.pair_fit["flagged"].astype(bool)]
+    worst = flagged.sort_values("q3", key=abs, ascending=False, kind="stable")[:_MOST_FLAGGED]
+    rows = ([row["item_a"], row["item_b"], _against(row, "q3")] for row in _records(worst))
+    return _grid("pair_fit.csv", ("Flagged pair", "", "Q3"), 2, rows, len(flagged))
+
+
+def whole_test(checks: Checks) -> PageTable:
+    summary = vars(checks.summary)
+    sizes = {
+        row["condition"]: _against(row, "severity", 1) for row in _records(checks.cancellation)
+    }
+    tests = (
+        ("One dimension", "unidimensional", _against(summary, "eigenvalue")),
+        ("Single cancellation", "single_cancellation", sizes.get("single", Cell("–"))),
+        ("Double cancellation", "double_cancellation", sizes.get("double", Cell("–"))),
+        ("Score distribution", "score_distribution_fits", Cell("")),
+    )
+    words = {True: "passes", False: "fails", None: "no check"}
+    rows = (
+        [
+            title,
+            Cell(words[summary[name]], marked=summary[name] is False),
+            replace(size, marked=summary[name] is False),  # Only a large value is a fault.
+            number(summary[name.removesuffix("_fits") + "_p_value"], 3),
+        ]
+        for title, name, size in tests
+    )
+    return _grid("fit.json", ("Check", "Verdict", "Statistic", "p"), 2, rows, len(tests))
+
+
+def splits(checks: Checks) -> PageTable:
+    each = checks.splits.drop_duplicates(["item", "split", "category"])
+    rows = []
+    for split, own in each.groupby("split", sort=False):
+        flagged = own[own["flagged"].astype(bool)]
+        names = [f"{row['item']} ({row['category']})" for row in _records(flagged, _MOST_FLAGGED)]
+        names += ["…"] * (len(flagged) > len(names))
+        rows.append([str(split), ", ".join(names) or "none", f"{len(flagged):,} of {len(own):,}"])
+    return _grid("splits.csv", ("Split", "Flagged item (category)", "Count"), 2, rows, len(rows))
+
+
+def estimates(fit: Fit, of_items: bool) -> PageTable:
+    """The items' parameters, or all the others."""
+    frame, names = fit.parameters, [item.name for item in fit.data.coding.items]
+    is_item = frame["item"].isin(names) & ~frame["parameter"].isin(["trait_sd", "coefficient"])
+    frame = frame[is_item == of_items]
+    rows = []
+    for row in _records(frame):
+        what = " ".join(filter(None, [row["parameter"], row["category"]]))
+        column = ": ".join(filter(None, [row["item"], row["category"]]))
+        labels = [row["item"], what] if of_items else [row["parameter"], column]
+        values = _estimate(row, "mean")
+        rows.append([*labels, *(values if row["sd"] else [values[0], "fixed", "", ""])])
+    headings = ("Item", "Parameter") if of_items else ("Parameter", "")
+    return _grid("parameters.csv", (*headings, *_ESTIMATE), 2, rows, len(frame))
+
+
+def threshold_order(frame: pd.DataFrame) -> PageTable:
+    """Of the items with two or more thresholds."""
+    later = frame.dropna(subset="p_above_previous").sort_values("p_above_previous", kind="stable")
+    weakest = later[later["p_ordered"] < 0.995].drop_duplicates("item").sort_index()
+    rows = (
+        [
+            row["item"],
+            row["category"],
+            Cell(number(row["p_ordered"]), marked=row["p_ordered"] < 0.05),
+        ]
+        for row in _records(weakest)
+    )
+    headings = "Item", "Threshold most in doubt", "P(ordered)"
+    return _grid("thresholds.csv", headings, 2, rows, len(weakest))
+
+
+def shifts(file: str, frame: pd.DataFrame, column: str) -> PageTable:
+    """DIF, or the anchors' drift."""
+    several = "level" in frame and frame["level"].nunique() > 1
+    rows = (
+        [
+            Cell(row["item"], row["level"] if several else "", row["flagged"]),
+            Cell(number(row[column]), f"{number(row['q2.5'])} to {number(row['q97.5'])}"),
+            number(row["effect_size"]),
+            Cell("flagged" * row["flagged"], marked=row["flagged"]),
+        ]
+        for row in _records(frame)
+    )
+    return _grid(file, ("Item", column.capitalize(), "Effect size", ""), 1, rows, len(frame))
+
+
+def categories(fit: Fit) -> PageTable:
+    """The user's codes, with the items that share them."""
+    sharing: dict[tuple[str, ...], list[str]] = {}
+    for item in fit.data.coding.items:
+        sharing.setdefault(item.codes, []).append(item.name)
+    rows = [
+        ["All items" if len(sharing) == 1 else ", ".join(names), " < ".join(codes)]
+        for codes, names in sharing.items()
+    ]
+    return _grid("fit.json", ("Items", "Categories, from score 0 up"), 2, rows, len(rows))
+
+
+def ranking(comparison: Comparison) -> PageTable:
+    rows = (
+        [
+            Cell(row["model"], comparison.standing(row["model"]), not row["trusted"]),
+            *(number(row[name], 1) for name in ("elpd_loo", "elpd_diff", "elpd_diff_se")),
+            number(row["weight"]),
+        ]
+        for row in _records(comparison.table)
+    )
+    headings = "Model", "elpd_loo", "Difference", "SE", "Weight"
+    return _grid("comparison.csv", headings, 1, rows, len(comparison.table))
+
+
+def criteria(fits: Mapping[str, Fit]) -> PageTable:
+    rows = [
+        [
+            label,
+            number(fit.indices.n_parameters, 0),
+            *(number(getattr(fit.indices, x), 1) for x in ("p_loo", "waic", "dic", "aic", "bic")),
+            number(fit.indices.reliability),
+        ]
+        for label, fit in fits.items()
+    ]
+    headings = "Model", "Parameters", "p_loo", "WAIC", "DIC", "AIC", "BIC", "Reliability"
+    return _grid("fit.json", headings, 1, rows, len(rows))
+
+
+def checks_by_model(fits: Mapping[str, Fit]) -> PageTable:
+    rows = [
+        [
+            label,
+            f"{fit.checks.summary.items_flagged:,} of {fit.data.items:,}",
+            f"{fit.checks.summary.pairs_flagged:,} of {fit.checks.summary.pairs_checked:,}",
+            *(row[1] for row in whole_test(fit.checks).rows),
+        ]
+        for label, fit in fits.items()
+        if fit.checks
+    ]
+    checked = next((fit.checks for fit in fits.values() if fit.checks), None)
+    tests = [row[0].text for row in whole_test(checked).rows] if checked else []
+    return _grid(
+        "fit.json", ("Model", "Items flagged", "Pairs flagged", *tests), 1, rows, len(rows)
+    )

@@ -1,0 +1,1 @@
+"""Persons' scores, for a fit and for `irtfish score` alike."""

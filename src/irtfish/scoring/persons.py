@@ -1,0 +1,82 @@
+"""The table of persons, which a fit and `irtfish score` build in the same way."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irtfish.analysis.checks.persons import person_fit
+from irtfish.core.arrays import Floats
+from irtfish.core.dataset import Dataset
+from irtfish.core.table import ProbabilityTable
+from irtfish.data.coded import Responses
+from irtfish.results.tables import rounded
+from irtfish.scoring.posteriors import TraitPosteriors, trait_posteriors
+
+DIGITS = 5  # Further ones would be Monte Carlo noise.
+_PART = 25_000  # patterns, which take a fraction of a second, so that a signal need not wait
+
+Columns = dict[str, NDArray[Any]]  # each with a value for each pattern
+Extra = Callable[[TraitPosteriors], Mapping[str, Floats]]
+
+
+def part_jobs(
+    work: Callable[[Dataset, int], Columns], dataset: Dataset
+) -> list[Callable[[], Columns]]:
+    """Jobs that each apply `work` to a run of patterns and the index of its first.
+
+    Their length is fixed, so that the results do not depend on how many cores share them.
+    """
+
+    def job(start: int) -> Columns:
+        return work(dataset.take(slice(start, start + _PART)), start)
+
+    return [partial(job, start) for start in range(0, len(dataset), _PART)]
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def fit_statistics(table: ProbabilityTable, dataset: Dataset) -> list[Callable[[], Columns]]:
+    """The jobs that compute person fit."""
+
+    def work(part: Dataset, start: int) -> Columns:
+        return {str(name): x.to_numpy() for name, x in person_fit(table, part).items()}
+
+    return part_jobs(work, dataset)
+
+
+def summaries(
+    table: ProbabilityTable, dataset: Dataset, ratio_scale: bool, extra: Extra
+) -> dict[str, Floats]:
+    """(patterns,) The posterior mean, sd, q2.5 and q97.5, and whatever `extra` adds."""
+    columns: dict[str, Floats] = {}
+    for block in trait_posteriors(table, dataset):
+        ends = np.array([block.quantile(0.025), block.quantile(0.975)])
+        values = [*block.moments(ratio_scale), *(np.exp(ends) if ratio_scale else ends)]
+        found = dict(zip(("mean", "sd", "q2.5", "q97.5"), values, strict=True)) | dict(extra(block))
+        for name, column in found.items():
+            columns.setdefault(name, np.empty(len(dataset)))[block.index] = column
+    return columns
+
+
+def person_table(responses: Responses, columns: Columns) -> pd.DataFrame:
+    """A row for each person in the file, from columns with a value for each pattern."""
+    patterns, pattern_of = responses.patterns, responses.pattern_of
+    table: dict[str, Any] = {
+        "id": responses.ids,
+        "answered": np.r_[patterns.answered, 0][pattern_of],
+        "score": pd.array(patterns.score, dtype="Int64").take(pattern_of, allow_fill=True),
+    }
+    for name, values in columns.items():
+        if values.dtype == bool:
+            table[name] = np.r_[values, False][pattern_of]
+        else:
+            table[name] = np.r_[rounded(values.astype(float), DIGITS), np.nan][pattern_of]
+    if responses.row_counts is not None:
+        table["count"] = responses.row_counts
+    return pd.DataFrame(table, copy=False)

@@ -1,0 +1,1 @@
+"""Cores, signals, child processes, progress and safe writing. None of it is psychometrics."""

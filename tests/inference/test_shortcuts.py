@@ -1,0 +1,117 @@
+"""What saves time on large problems must leave the posterior as it is."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.special import log_expit
+from scipy.stats import norm
+
+from irtfish.core.dataset import Dataset
+from irtfish.core.patterns import Patterns, run_of, runs, sums
+from irtfish.core.structure import TestStructure
+from irtfish.inference import approximation
+from irtfish.inference.filling import fewest_nodes
+from irtfish.inference.target import weighted_subsample
+from irtfish.system import threads
+
+from helpers import DATA, fitted, quick
+from numpy_models import simulate
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_filling_serves_curves_that_it_has_not_seen(seed):
+    rng = np.random.default_rng(seed)
+    z = np.linspace(-6, 6, 61)
+    mass, sd = norm.pdf(z) / norm.pdf(z).sum(), rng.uniform(0.2, 1.5)
+    seen, unseen = log_expit(sd * z + rng.uniform(-3, 3, (2, 400, 1)))
+    filling = fewest_nodes(seen, np.full(400, 50), mass, 0.005)
+    assert len(filling.kept) < 20
+    for curves, most in [(seen, 0.005), (unseen, 0.01)]:
+        errors = curves[:, filling.kept] @ filling.weight - curves
+        assert np.sqrt(50 * (errors**2 @ mass).sum()) < most
+    line = 300 * z - 1000
+    np.testing.assert_allclose(line[filling.kept] @ filling.weight, line, atol=1e-7)
+
+
+def random_patterns(rng, n, shares):
+    chosen = rng.choice(len(shares), (n, 6), p=shares) + len(shares) * np.arange(6)
+    matrix = csr_array((np.ones(6 * n, np.int8), chosen.ravel(), 6 * np.arange(n + 1)))
+    return Patterns(TestStructure(np.full(6, len(shares))), matrix, rng.integers(1, 4, n))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_weighted_subsample_keeps_the_rarest_categories(seed):
+    patterns = random_patterns(np.random.default_rng(seed), 20_000, [0.0005, 0.5, 0.4995])
+    index, counts = weighted_subsample(Dataset.plain(patterns), patterns.leverage, 3000)
+    assert len(index) < 4000
+    np.testing.assert_allclose(patterns.chosen[index].T @ counts, patterns.totals, rtol=0.1)
+    assert counts.sum() == pytest.approx(patterns.n_persons, rel=0.002)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_runs_of_patterns_are_those_that_scipy_cuts(seed):
+    rng = np.random.default_rng(seed)
+    chosen = random_patterns(rng, int(rng.integers(1, 300)), [0.3, 0.3, 0.4]).chosen
+    parts = runs(chosen.shape[0], chosen.nnz, int(rng.integers(1, 500)))
+    whole = np.vstack([run_of(chosen, run).toarray() for run in parts])
+    np.testing.assert_array_equal(whole, chosen.toarray())
+    values = rng.integers(100, size=chosen.shape[1])
+    np.testing.assert_array_equal(sums(chosen, values), chosen.toarray() @ values)
+
+
+def test_spread_keeps_the_order_and_passes_errors_on():
+    with threads.using_cores():
+        assert threads.spread(lambda n: sum(threads.spread(abs, [-n, n])), range(9)) == [
+            2 * n for n in range(9)
+        ]
+        with pytest.raises(ZeroDivisionError):
+            threads.spread(lambda n: 1 / n, [2, 1, 0, 3])
+
+
+def assert_same_posterior(one, other):
+    a, b = one.parameters, other.parameters
+    assert (one.trusted, other.trusted) == (True, True)
+    assert (np.abs(a["mean"] - b["mean"]) < 4 * np.hypot(a["mcse"], b["mcse"])).all()
+    np.testing.assert_allclose(a["sd"], b["sd"], rtol=0.12)
+
+
+def test_a_hessian_from_a_subsample_gives_the_same_posterior(monkeypatch):
+    frame = simulate("grm", 7000, 7, seed=4)[0]
+    frame.iloc[:6, 0] = 5  # A category that a plain subsample would miss.
+    used, real = [], approximation.laplace
+
+    def spied(mode_, n_draws):
+        used.append(len(mode_.target.blocks.dataset))
+        return real(mode_, n_draws)
+
+    monkeypatch.setattr(approximation, "laplace", spied)
+    monkeypatch.setattr(approximation, "_LEAST_SAVING", 1)
+    part = quick(frame, "grm", keep="i*", method="importance")
+    monkeypatch.setattr(approximation, "_LEAST_SAVING", np.inf)
+    whole = quick(frame, "grm", keep="i*", method="importance", seed=2)
+    assert max(used[:-1]) < used[-1] / 2
+    assert_same_posterior(part, whole)
+
+
+def test_without_a_hessian_nuts_gets_its_diagonal(monkeypatch):
+    found, real = [], approximation.diagonal
+
+    def beside_the_hessian(mode_):
+        found.extend([real(mode_), approximation.laplace(mode_, 1)])
+        return found[0]
+
+    monkeypatch.setattr(approximation, "MOST_FOR_HESSIAN", 3)
+    monkeypatch.setattr(approximation, "diagonal", beside_the_hessian)
+    fit = quick(DATA / "science.csv", "pcm")
+    monkeypatch.undo()
+    exact = np.diag(np.linalg.inv(found[1].covariance))
+    np.testing.assert_allclose(1 / found[0].variances, exact, rtol=0.3)
+    assert fit.method == "nuts"
+    assert_same_posterior(fit, fitted("science", "pcm"))
+
+
+def test_proposals_are_counted_apart_from_the_draws():
+    fit = fitted("lsat7", method="importance")
+    assert fit.posterior["posterior"].sizes["draw"] == fit.diagnostics.draws == 4000
+    distinct = len(np.unique(fit.posterior["posterior"]["trait_sd"]))
+    assert fit.diagnostics.min_ess < distinct <= fit.diagnostics.proposals < 4000

@@ -1,0 +1,149 @@
+"""A fit earns its trust, or says why it has none."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logsumexp
+from scipy.stats import norm
+
+from irtfish import ToolchainError
+from irtfish.analysis import criteria
+from irtfish.fitting import run
+
+from helpers import DATA, executable, fitted, quick, rows
+from numpy_models import item_values, probabilities, respond, simulate
+
+
+def test_default_fit_meets_the_standards():
+    fit = fitted("lsat7")
+    assert fit.method == "nuts"
+    assert fit.parameters[["ess_bulk", "ess_tail"]].min(axis=None) >= 1000
+    assert fit.parameters["r_hat"].max() <= 1.01
+    assert fit.diagnostics.divergences == 0
+    assert fit.diagnostics.grid_error < 0.01
+
+
+@pytest.mark.parametrize("seed", range(2, 6))
+def test_best_of_several_modes_is_found_from_any_seed(seed):
+    fit = quick(DATA / "maths5.csv", "fishburn4", gamma="exp", seed=seed, method="importance")
+    assert fit.indices.log_lik == pytest.approx(-58330.681, abs=0.1)
+
+
+def test_a_second_mode_with_real_mass_is_not_trusted():
+    """Two identical columns of counts make it a toss-up which item is the steep one."""
+    frame = pd.read_csv(DATA / "maths5.csv")
+    mirrored = pd.concat([frame, frame.rename(columns={"Q2": "Q3", "Q3": "Q2"})], ignore_index=True)
+    fit = quick(mirrored, "fishburn4", gamma="exp", method="importance")
+    assert not fit.trusted
+    assert "second mode, with about 50%" in fit.problems[0]
+
+
+def test_a_start_that_is_killed_is_not_passed_over(monkeypatch, tmp_path):
+    program = tmp_path / "program"
+    program.write_text(
+        f'#!/bin/sh\ncase "$*" in *init=3.0*) kill -9 $$;; esac\n'
+        f'exec "{executable("fishburn4")}" "$@"\n'
+    )
+    program.chmod(0o700)
+    monkeypatch.setattr(run, "executables", lambda *_: [program])
+    with pytest.raises(ToolchainError, match=r"^CmdStan's optimiser was ended from outside"):
+        quick(DATA / "lsat7.csv", "fishburn4")
+
+
+def test_falling_curves_are_named():
+    rng = np.random.default_rng(1)
+    frame = respond("fishburn5", rng.normal(size=1500), [0.5, -1.8, 1.0, 0, 0.3], rng)
+    fit = quick(frame, "fishburn5")
+    assert fit.scale.falling_items == ("i2",)
+    assert "i2" in fit.findings[0]
+
+
+def test_reversed_thresholds_are_a_finding():
+    rng = np.random.default_rng(1)
+    frame = respond("pcm", rng.normal(size=900), [[-1, 1], [0.9, -0.9], [-0.5, 0.8]], rng)
+    fit = quick(frame, "pcm")
+    assert fit.trusted
+    np.testing.assert_allclose(fit.thresholds["p_ordered"], [1, 1, 0, 0, 1, 1], atol=0.01)
+    assert "reversed" in fit.findings[0]
+
+
+def test_too_few_draws_are_not_trusted():
+    fit = quick(DATA / "lsat7.csv", draws=50, chains=1)
+    assert fit.posterior["posterior"].sizes == {"chain": 1, "draw": 50, "item": 5}
+    assert "effective sample size" in fit.problems[0]
+
+
+def test_auto_goes_on_to_nuts_where_importance_sampling_fails():
+    frame = simulate("grm", 40, 8, seed=3, categories=4)[0]
+    assert not quick(frame, "grm", method="importance", keep="i*").trusted
+    fit = quick(frame, "grm", keep="i*")
+    assert fit.trusted
+    assert fit.method == "nuts"
+
+
+def test_a_flat_item_does_not_upset_the_sampler():
+    rng = np.random.default_rng(2)
+    slopes = [1.2, 0.02, 1.5, 1, 0.8, 1.3]
+    fit = quick(
+        respond("fishburn1", rng.normal(size=800), item_values("fishburn1", 6, rng), rng, slopes),
+        "2pl",
+    )
+    assert fit.trusted
+    assert rows(fit, "slope")["q50"].argmin() == 1
+
+
+@pytest.mark.parametrize("method", ["nuts", "importance"])
+def test_numbers_depend_on_the_seed_and_not_on_the_cores(method):
+    frame = simulate("grm", 300, 4, seed=1, categories=3)[0]
+    one, two, other = (
+        quick(frame, "grm", method=method, draws=100, checks=True, cores=cores, seed=seed)
+        for cores, seed in [(1, 5), (2, 5), (1, 6)]
+    )
+    pd.testing.assert_frame_equal(one.parameters, two.parameters, check_exact=True)
+    pd.testing.assert_frame_equal(one.persons, two.persons, check_exact=True)
+    pd.testing.assert_frame_equal(one.checks.item_fit, two.checks.item_fit, check_exact=True)
+    assert one.indices == two.indices
+    assert not one.parameters.equals(other.parameters)
+
+
+def test_criteria_agree_with_brute_force():
+    """Three parameters can be integrated on a grid, once for each person left out."""
+    counts = np.array([14, 6, 9, 21])
+    responses = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], counts, axis=0)
+    fit = quick(responses, "fishburn1", priors="wide", draws=2500)
+
+    z, easiness, log_sd = np.linspace(-6, 6, 241), np.linspace(-7, 8, 76), np.linspace(-4.5, 3, 38)
+    weight, prior = norm.pdf(z) / norm.pdf(z).sum(), norm.logpdf(easiness, 0, 3)
+    table = np.array(
+        [[probabilities("fishburn1", np.exp(s) * z, b) for b in easiness] for s in log_sd]
+    )
+    log_lik = np.log(np.einsum("saqx,sbqy,q->sabxy", table, table, weight, optimize=True)).reshape(
+        -1, 4
+    )
+    log_prior = (norm.logpdf(log_sd)[:, None, None] + prior[:, None] + prior).ravel()
+    whole = log_prior + log_lik @ counts
+    loo = logsumexp(whole) - logsumexp(whole[:, None] - log_lik, axis=0)
+    posterior = np.exp(whole - logsumexp(whole))
+    lppd = np.log(posterior @ np.exp(log_lik))
+    p_waic = posterior @ log_lik**2 - (posterior @ log_lik) ** 2
+    at_mode = log_lik[whole.argmax()] @ counts
+
+    own = fit.indices
+    assert own.elpd_loo == pytest.approx(counts @ loo, abs=0.12)
+    assert own.elpd_loo_se == pytest.approx(np.repeat(loo, counts).std() * 50**0.5, rel=0.02)
+    assert own.p_loo == pytest.approx(counts @ (lppd - loo), abs=0.12)
+    assert own.waic == pytest.approx(-2 * counts @ (lppd - p_waic), abs=0.24)
+    assert own.dic == pytest.approx(2 * at_mode - 4 * posterior @ log_lik @ counts, abs=0.4)
+    assert own.aic == pytest.approx(-2 * own.log_lik + 6)
+    assert own.bic == pytest.approx(-2 * own.log_lik + 3 * np.log(50))
+
+
+def test_subsampled_loo_is_close_to_the_full_one(monkeypatch):
+    frame = simulate("sequential", 4000, 10, seed=4, categories=4)[0]
+    part = quick(frame, "sequential")
+    monkeypatch.setattr(criteria, "_MOST_PATTERNS", 10**6)
+    whole = quick(frame, "sequential")
+    assert 0 < abs(part.indices.elpd_loo - whole.indices.elpd_loo) < 0.3
+    assert part.indices.elpd_loo_mcse > whole.indices.elpd_loo_mcse
+    assert part.indices.elpd_loo_se == pytest.approx(whole.indices.elpd_loo_se, rel=0.005)
+    assert np.abs(part.pointwise.elpd - whole.pointwise.elpd).mean() < 0.005
