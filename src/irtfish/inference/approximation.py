@@ -9,6 +9,7 @@ from irtfish.cmdstan.density import ChainSettings
 from irtfish.cmdstan.program import StanFailure
 from irtfish.core.arrays import Floats
 from irtfish.core.draws import Draws
+from irtfish.inference.item_model import ItemModel
 from irtfish.inference.mode import Mode
 from irtfish.inference.target import Target
 
@@ -18,12 +19,16 @@ _RIVAL_SHARE = 0.005  # Less mass than this could not move a 95% interval much.
 # A Hessian from a subsample is tried on some draws, whose log weights may vary this much.
 _TRIAL_DRAWS, _MOST_VARIANCE = 32, 0.6
 _LEAST_SAVING = 3  # all patterns, over the subsample's
+# A category that n persons chose adds about 1 / n to the variance of the log weights, through its
+# skew. Below this sum, moving the approximation would cost more than it saves.
+_LEAST_SKEW = 0.1
+_PAIRS = 150  # of opposite draws, whose mean gradient then errs by a small part of an SD
 _PROBES = (24, 24, 160)  # Two short rounds find the units, and a long one the curvatures.
 
 
 @dataclass(frozen=True)
 class Approximation:
-    mode: Mode  # whose Hessian it has
+    centre: Mode  # the mode or a point near it, with the target whose Hessian it has
     draws: Draws
     covariance: Floats  # on the unconstrained scale: (parameters, parameters), or just the diagonal
 
@@ -81,6 +86,49 @@ def quick_laplace(mode: Mode, n_draws: int) -> Approximation | None:
                 if log_ratios(mode.target, trial)[1].var() < _MOST_VARIANCE:
                     return replace(found, draws=others)
     return laplace(mode, n_draws)
+
+
+def is_skewed(target: Target) -> bool:
+    """Whether the data are so thin that the posterior's mean lies well away from its mode."""
+    return bool(np.sum(1 / np.maximum(target.items.totals, 1)) > _LEAST_SKEW)
+
+
+def _values_at(point: Floats, near: Draws, at_near: Floats, items: ItemModel) -> Draws:
+    """The parameter values that lie at a point of the sampler's scale, or close to it.
+
+    CmdStan only maps the other way. A positive parameter is the exponential of its coordinate.
+    Given those, the others follow their coordinates in a straight line, or nearly so.
+    """
+    values = near.parameters()
+    sampled = values.values[0, : len(point)]  # The transformed parameters come after these.
+    variables = [name.partition(".")[0] for name in values.names[: len(point)]]
+    positive = np.array([x == "trait_sd" or items.model.is_positive(x) for x in variables])
+    sampled[positive] *= np.exp(point - at_near)[positive]
+    reached = items.prior.unconstrained(values)
+    sampled[~positive] += 1e-4
+    rate = (items.prior.unconstrained(values) - reached)[~positive] / 1e-4
+    sampled[~positive] += (point - reached)[~positive] / rate - 1e-4
+    return values
+
+
+def moved_to_mean(approximation: Approximation, n_draws: int) -> Approximation | None:
+    """The Laplace approximation around the posterior's mean, where the mean gradient is 0.
+
+    One Newton step from the mode finds it. None for a model whose parameters are tied together.
+    """
+    target, values = approximation.centre.target, approximation.centre.values
+    items, covariance = target.items, approximation.covariance
+    if any(x.stan_type not in ("real", "vector") for x in items.model.parameters.values()):
+        return None
+    with suppress(StanFailure):  # The step may lead past a bound.
+        mode = items.prior.unconstrained(values)
+        normal = items.program.rng.standard_normal((_PAIRS, len(mode)))
+        steps = normal @ np.linalg.cholesky(covariance).T
+        gradients = target.bare_density.gradients(np.vstack([mode, mode + steps, mode - steps]))
+        mean = mode + covariance @ (gradients[1:].mean(axis=0) - gradients[0])
+        if np.isfinite(mean).all():
+            return laplace(Mode(target, _values_at(mean, values, mode, items)), n_draws)
+    return None
 
 
 def _curvatures(mode: Mode) -> Floats:

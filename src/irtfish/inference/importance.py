@@ -6,7 +6,7 @@ from irtfish.cmdstan.program import StanFailure
 from irtfish.core.arrays import Floats
 from irtfish.core.dataset import systematic
 from irtfish.core.draws import Draws
-from irtfish.inference.approximation import Approximation, laplace, log_ratios
+from irtfish.inference.approximation import Approximation, is_skewed, laplace, log_ratios
 from irtfish.inference.convergence import of_resampled, smoothed
 from irtfish.inference.mode import Mode
 from irtfish.inference.trust import LEAST_ESS, PosteriorDraws
@@ -18,6 +18,8 @@ _MOST_DRAWS = 24_000  # Beyond this, NUTS is the cheaper way to an ESS of 1,000.
 _MARGIN = 1.06  # The next estimate of the ESS is noisy too.
 # Rounding the weights to fewer repeats than this would waste a good part of the ESS.
 _FEWEST_RESAMPLED = 4000
+# Log weights with this variance keep a twentieth of the proposals, and seldom pass Pareto k's test.
+_PILOT, _HOPELESS_VARIANCE = 100, 3
 _HOPELESS_PARETO_K = 0.7  # Above it, no practical number of draws makes the weights reliable.
 
 
@@ -48,16 +50,23 @@ def _resampled(
     )
 
 
-def sample(mode: Mode, approximation: Approximation, running: Running) -> PosteriorDraws:
+def sample(mode: Mode, approximation: Approximation, running: Running) -> PosteriorDraws | None:
+    """None if --method is auto, and a few proposals show that NUTS will do better."""
     target, proposals = mode.target, approximation.draws
-    log_lik, log_ratio = np.zeros(0), np.zeros(0)
+    log_lik: Floats = np.zeros(0)
+    log_ratio: Floats = np.zeros(0)
     first = int(np.clip(_SPARE_COST / target.cost(), *_FIRST_DRAWS))
-    wanted = len(proposals) if running.draws else first
+    wanted = proposals_wanted(running) if running.draws else first
+    if running.method == "auto" and is_skewed(target):
+        with target.items.progress.stage("sampling", "Trying the Laplace approximation"):
+            log_lik, log_ratio = log_ratios(target, proposals.take(slice(min(_PILOT, wanted - 1))))
+        if not log_ratio.var() < _HOPELESS_VARIANCE:
+            return None
     while True:
         doing = f"Weighing {wanted - len(log_lik):,} draws from the Laplace approximation"
         with target.items.progress.stage("sampling", doing):
             if wanted > len(proposals):
-                if not (more := laplace(approximation.mode, 2 * wanted)):
+                if not (more := laplace(approximation.centre, 2 * wanted)):
                     raise StanFailure("CmdStan could not draw further proposals.")
                 proposals = Draws.joined([proposals, more.draws])
             more_log_lik, more_ratio = log_ratios(

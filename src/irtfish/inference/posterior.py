@@ -7,8 +7,10 @@ import numpy as np
 
 from irtfish.analysis.dif import centred
 from irtfish.cmdstan.program import StanFailure
+from irtfish.core.arrays import Floats
 from irtfish.core.dataset import Dataset
 from irtfish.core.draws import Draws, spread_over
+from irtfish.core.quadrature import Quadrature
 from irtfish.core.table import ProbabilityTable
 from irtfish.inference import approximation as approximations
 from irtfish.inference import contract, importance, nuts
@@ -23,6 +25,8 @@ from irtfish.options import Running
 # Target.cost() above which NUTS takes longer than the rest of a fit.
 _SLOW_GRADIENT = 80
 _TABLE_CELLS = 600_000  # Stan writes and Python reads this many numbers in a third of a second.
+_DRAWS_AROUND_MODE = 400  # enough to show the outer 1%, where the grid is tried
+_MOST_FILLING_ERROR = 2e-5  # in a probability, which leaves room for draws with steeper curves
 _MOST_RUNS = 3  # of the sampler, each on a finer grid
 
 
@@ -60,14 +64,20 @@ def _approximated(
     mode, small = modes[0], n_parameters <= approximations.MOST_FOR_HESSIAN
     if running.method == "auto" and (mode.target.cost() < _SLOW_GRADIENT or not small):
         running = replace(running, method="nuts")
-    n_draws = 400 if running.method == "nuts" else importance.proposals_wanted(running)
+    weighing = running.method != "nuts"
+    moving = weighing and not modes[1:] and approximations.is_skewed(mode.target)
+    n_proposals = importance.proposals_wanted(running)
+    if not small:
+        return approximations.diagonal(mode), approximations.rivals(modes, None), running
     # The masses of several modes need exact Hessians.
     laplace = approximations.laplace if modes[1:] else approximations.quick_laplace
-    approximation = laplace(mode, n_draws) if small else None
+    approximation = laplace(mode, n_proposals if weighing and not moving else _DRAWS_AROUND_MODE)
     rivals = approximations.rivals(modes, approximation)
     if rivals and running.method == "auto":
         running = replace(running, method="nuts")
-    return approximation if small else approximations.diagonal(mode), rivals, running
+    if approximation and moving:
+        approximation = approximations.moved_to_mean(approximation, n_proposals) or approximation
+    return approximation, rivals, running
 
 
 def _sample(
@@ -121,6 +131,23 @@ def _table_size(items: ItemModel, dataset: Dataset, n_points: int) -> int:
     return int(np.clip(_TABLE_CELLS // cells, fewest, 1000 if n_persons < 150 else 400))
 
 
+def _tabulated(
+    items: ItemModel, draws: Draws, curves: ProbabilityTable, points: Floats
+) -> ProbabilityTable:
+    """The table at `points`, filled in from fewer if that works for the `curves` at the mode.
+
+    Persons' posteriors can be far narrower than any bend in an item's curve.
+    """
+    quadrature, exact = Quadrature(points), np.exp(curves.log_prob)
+    inside = (curves.points >= points[0]) & (curves.points <= points[-1])
+    for stride in (8, 6, 4, 3, 2):
+        few = quadrature.trait_at(np.arange(-stride, len(points) + 2 * stride, stride))
+        filled = curves.at(Quadrature(few)).at(curves.quadrature)
+        if np.abs(np.exp(filled.log_prob) - exact)[..., inside].max() < _MOST_FILLING_ERROR:
+            return items.table(draws, few).at(quadrature)
+    return items.table(draws, points)
+
+
 def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
     with items.progress.stage("mode", "Finding the posterior mode"):
         sufficient = contract.probe(items).score_is_sufficient()
@@ -131,7 +158,7 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
             contract.check_mode(items.model, mode.values, log_prior[0])
         approximation, rivals, running = _approximated(modes, running, gradient.size)
         if approximation:  # The grid must serve around the mode too, with room to spare.
-            around = draws_to_audit(approximation.draws.take(slice(400)), 4)
+            around = draws_to_audit(approximation.draws.take(slice(_DRAWS_AROUND_MODE)), 4)
             mode = _tightened(mode, around, grids.TOLERANCE / 2, 3)
 
     sampled, mode, error = _sample_on_a_good_grid(mode, approximation, running)
@@ -143,9 +170,9 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         n_draws = min(_table_size(items, dataset, len(points)), len(draws))
         # Spreading them evenly over the log-likelihood steadies the criteria.
         table_draws = draws.take(spread_over(sampled.log_lik, n_draws, items.program.rng))
-        table = items.table(table_draws, points)
         centre = centred(mode.values, sampled.dif_origins)
         curves = items.table(centre, grids.curve_points(points), precise=True)
+        table = _tabulated(items, table_draws, curves, points)
         if items.model.user_file:
             contract.check_table(items.model, table)
 
