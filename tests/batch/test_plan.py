@@ -92,7 +92,7 @@ def test_the_data_decide_the_default_models(write_plan, tmp_path):
     assert (own.label, own.options) == ("2pl", {"link": "probit", "slopes": True})
 
 
-@pytest.mark.parametrize("page", ["clusters.md", "simulation.md"])
+@pytest.mark.parametrize("page", ["batch.md", "simulation.md"])
 def test_the_manual_s_plans_are_sound(page, write_plan, tmp_path):
     (tmp_path / "waves").mkdir()
     shutil.copy(DATA / "science.csv", tmp_path / "waves")
