@@ -62,7 +62,7 @@ def test_command_reference_is_current():
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *DOCS.glob("*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / (target or page.name)
             assert linked.exists(), (page.name, target)
@@ -70,3 +70,10 @@ def test_links_lead_somewhere():
                 headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
                 slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
                 assert anchor in slugs, (page.name, target, anchor)
+
+
+def test_the_contributors_page_names_real_paths():
+    paths = re.findall(r"`([\w.-]+/[\w./-]*)`", (DOCS / "contributing.md").read_text())
+    tops = ROOT, ROOT / "src" / "irtfish"
+    missing = {path for path in paths if not any((top / path).exists() for top in tops)}
+    assert missing == {"stan/NAME.stan"}
