@@ -1,6 +1,8 @@
 """What many tests need."""
 
+import hashlib
 import os
+import pickle
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -8,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 import irtfish
 from irtfish import models
@@ -21,6 +24,7 @@ from irtfish.system.workers import workers
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
+SHARED_FITS = "IRTFISH_TEST_FITS"  # the variable that names their folder
 ESTIMATES = ROOT / "tests" / "estimates"
 
 
@@ -33,8 +37,13 @@ def quick(data, model=None, **options):
 
 @cache
 def fitted(name, model=None, **options):
-    """A fit of a data set in data/, made once for each test process."""
-    return quick(DATA / f"{name}.csv", model, **options)
+    """A fit of a data set in data/, made once for all the processes of a test run."""
+    key = hashlib.sha256(repr((name, model, sorted(options.items()))).encode()).hexdigest()
+    path = Path(os.environ[SHARED_FITS], key)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            path.write_bytes(pickle.dumps(quick(DATA / f"{name}.csv", model, **options)))
+        return pickle.loads(path.read_bytes())
 
 
 def rows(fit, parameter):

@@ -1,5 +1,7 @@
 """A fit earns its trust, or says why it has none."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +11,9 @@ from scipy.stats import norm
 from irtfish import ToolchainError
 from irtfish.analysis import criteria
 from irtfish.fitting import run
+from irtfish.inference import approximation
 
-from helpers import DATA, executable, fitted, quick, rows
+from helpers import DATA, ESTIMATES, executable, fitted, quick, rows
 from numpy_models import item_values, probabilities, respond, simulate
 
 
@@ -73,12 +76,24 @@ def test_too_few_draws_are_not_trusted():
     assert "effective sample size" in fit.problems[0]
 
 
-def test_auto_goes_on_to_nuts_where_importance_sampling_fails():
-    frame = simulate("grm", 40, 8, seed=3, categories=4)[0]
-    assert not quick(frame, "grm", method="importance", keep="i*").trusted
-    fit = quick(frame, "grm", keep="i*")
+def test_auto_goes_on_to_nuts_where_importance_sampling_fails(capsys):
+    """With twenty persons, the pooled prior leaves the posterior far from normal."""
+    frame = pd.read_csv(ESTIMATES / "wide.csv").iloc[:, :45]
+    assert not quick(frame, method="importance").trusted
+    fit = quick(frame, quiet=False)
+    assert re.search(r"Laplace approximation.*so NUTS takes over", capsys.readouterr().err, re.S)
     assert fit.trusted
     assert fit.method == "nuts"
+
+
+def test_moving_the_proposals_to_the_mean_saves_most_of_them(monkeypatch):
+    options = {"key": DATA / "sat12_key.csv", "method": "importance", "draws": 400}
+    moved = quick(DATA / "sat12_raw.csv", "2pl", **options)
+    monkeypatch.setattr(approximation, "_LEAST_SKEW", np.inf)
+    plain = quick(DATA / "sat12_raw.csv", "2pl", **options)
+    assert moved.diagnostics.min_ess > 2 * plain.diagnostics.min_ess
+    a, b = moved.parameters, plain.parameters
+    assert (np.abs(a["mean"] - b["mean"]) < 4 * np.hypot(a["mcse"], b["mcse"])).all()
 
 
 def test_a_flat_item_does_not_upset_the_sampler():

@@ -1,6 +1,7 @@
 """A user's Stan file, as docs/own-models.md describes it."""
 
 import shutil
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from scipy.special import expit
 
 import irtfish
 from irtfish import InputError, models
+from irtfish.cmdstan.toolchain import find_toolchain
+from irtfish.system.progress import Progress
 
 from helpers import DATA, ROOT, item_model, quick, rows
 from numpy_models import probabilities, respond
@@ -20,8 +23,8 @@ BROKEN = Path(__file__).with_name("broken.stan")
 
 
 def standardised_errors(fit, parameter, truth):
-    own = rows(fit, parameter)
-    return np.abs((own["mean"] - truth) / own["sd"])
+    found = rows(fit, parameter)
+    return np.abs((found["mean"] - truth) / found["sd"])
 
 
 @pytest.mark.slow
@@ -69,6 +72,19 @@ def test_a_copy_of_a_built_in_model_takes_given_thresholds(name, tmp_path):
         table = replace(items, model=copy).table_given({"threshold": thresholds}, points)
     expected = probabilities(name, points, thresholds).T
     np.testing.assert_allclose(np.exp(table.log_prob[0, 0]), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("released").iterdir()), ids=lambda path: path.stem
+)
+def test_files_that_were_written_for_the_first_release_are_still_valid(path, tmp_path):
+    stanc = find_toolchain(Progress(quiet=True)).cmdstan / "bin" / "stanc"
+    options = f"--include-paths={models.STAN_FOLDER}", f"--o={tmp_path / 'model.hpp'}"
+    done = subprocess.run([stanc, *options, path], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    model = models.find(str(path))[0]
+    if path.stem in ("grm", "pcm"):
+        assert model.to_sampled is models.find(path.stem)[0].to_sampled
 
 
 def test_rounded_steps_need_not_sum_to_exactly_zero():
