@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irtfish.models.priors import item_prior, trait_sd_prior
+from irtfish.models.record import Model
 from irtfish.results.comparison import built_in
 from irtfish.results.fit import Fit
 
@@ -12,27 +13,35 @@ from irtfish.results.fit import Fit
 class Methods:
     user_file: str  # the name of the user's Stan file, or ""
     item_priors: list[str]  # in words, for each kind of item parameter that was estimated
+    ordered: bool  # the model keeps each item's thresholds in order
     trait_sd_prior: str
     unit_sd: bool  # the first group's SD is fixed at 1
     covariates: list[str]
     chains: int
 
 
-def methods_of(fit: Fit) -> Methods:
-    model, priors, design = built_in(fit), fit.run.options["priors"], fit.scale.design
-    item_priors = []
-    for name in fit.posterior["posterior"].data_vars if model else ():
-        if model and name in model.priors:
-            label = f"estimated {name}" if fit.anchors is not None else str(name)
-            words = item_prior(model, str(name), priors, label)
-            if name == "threshold" and model.ordered and fit.table.structure.n_categories.max() > 2:
+def _item_priors(fit: Fit, model: Model) -> list[str]:
+    ordinal = fit.table.structure.n_categories.max() > 2
+    found = []
+    for name in map(str, fit.posterior["posterior"].data_vars):
+        if name in model.priors:
+            label = name if fit.anchors is None else f"estimated {name}"
+            words = item_prior(model, name, fit.run.options["priors"], label)
+            if name == "threshold" and model.ordered and ordinal:
                 words += ", restricted to increasing values within an item"
-            item_priors.append(words)
+            found.append(words)
+    return found
+
+
+def methods_of(fit: Fit) -> Methods:
+    model, design = built_in(fit), fit.scale.design
+    covariates = [term.column for term in design.terms if term.column != design.group]
     return Methods(
-        "" if model else Path(fit.run.options["model"]).name,
-        item_priors,
-        trait_sd_prior(priors),
-        (fit.parameters["parameter"] == "trait_sd").sum() < len(design.groups),
-        list(dict.fromkeys(term.column for term in design.terms if term.column != design.group)),
-        fit.posterior["posterior"].sizes["chain"],
+        user_file="" if model else Path(fit.run.options["model"]).name,
+        item_priors=_item_priors(fit, model) if model else [],
+        ordered=model is not None and model.ordered,
+        trait_sd_prior=trait_sd_prior(fit.run.options["priors"]),
+        unit_sd=(fit.parameters["parameter"] == "trait_sd").sum() < len(design.groups),
+        covariates=list(dict.fromkeys(covariates)),
+        chains=fit.posterior["posterior"].sizes["chain"],
     )
