@@ -16,8 +16,8 @@ from irtfish.data.adaptation import is_adaptive
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
-from measures.checks import designs
-from measures.checks.tables import sample_of
+from analysis.checks import designs
+from analysis.checks.tables import dataset_of
 
 from numpy_models import BINARY, ORDINAL, item_values, respond
 
@@ -155,9 +155,7 @@ def adaptive_null_study(replicates):
         counts = sum(fit.checks.summary.adaptive for fit in fits), found["Dimension"].sum()
         recognised, failed = (f"{count}/{replicates}" for count in counts)
         rows.append([design, recognised, *(percent(found[name]) for name in shares), failed])
-    print_table(
-        ["LatentRegression", "Recognised", *(f"{name} %" for name in shares), "Dimension"], rows
-    )
+    print_table(["Design", "Recognised", *(f"{name} %" for name in shares), "Dimension"], rows)
 
 
 def adaptive_finding(design, replicate, fault):
@@ -181,7 +179,7 @@ def adaptive_power_study(replicates):
         return f"{sum(adaptive_finding(design, n, fault) for n in range(replicates))}/{replicates}"
 
     rows = [[name, *(found(name, fault) for fault in designs.FAULTS)] for name in FAULTY_DESIGNS]
-    print_table(["LatentRegression", *(fault.capitalize() for fault in designs.FAULTS)], rows)
+    print_table(["Design", *(fault.capitalize() for fault in designs.FAULTS)], rows)
 
 
 def recognition_study(replicates):
@@ -192,7 +190,7 @@ def recognition_study(replicates):
         model, slopes = BANKS[replicate % len(BANKS)]
         bank = designs.Bank.of(model, rng, slopes=slopes)
         responses = designs.administer(design, bank, rng, persons)
-        return is_adaptive(sample_of(responses, bank.table().structure).patterns)
+        return is_adaptive(dataset_of(responses, bank.table().structure).patterns)
 
     sizes, runs = (100, 200, 1000), 5 * replicates
     rows = [
@@ -202,7 +200,7 @@ def recognition_study(replicates):
         ]
         for name, design in (designs.ADAPTIVE | designs.FIXED).items()
     ]
-    print_table(["LatentRegression", *(f"{size:,} persons" for size in sizes)], rows)
+    print_table(["Design", *(f"{size:,} persons" for size in sizes)], rows)
 
 
 if __name__ == "__main__":

@@ -174,7 +174,9 @@ def test_the_wright_map_puts_graded_items_at_their_thresholds():
     assert np.isnan(places[fit.table.structure.first_row]).all()
     # The table holds only some of the draws, which their trait_sd identifies.
     draws = fit.posterior["posterior"]
-    stored = np.abs(fit.table.trait_sd - draws["trait_sd"].to_numpy().ravel()).argmin(axis=1)
+    stored = np.abs(fit.table.population.trait_sd - draws["trait_sd"].to_numpy().ravel()).argmin(
+        axis=1
+    )
     thresholds = draws["threshold"].to_numpy()[0, stored].mean(axis=0)
     assert places[fit.table.structure.category > 0] == pytest.approx(thresholds, abs=0.001)
     assert "restricted to increasing values" in methods(pages.page(fit).decode())

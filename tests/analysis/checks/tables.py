@@ -85,15 +85,15 @@ def table_of(structure, points, log_prob, trait_sd):
     return ProbabilityTable(structure, Quadrature(points), log_prob, population)
 
 
-def with_population(table, coefficients, trait_sd):
+def with_population(table, coefficients, trait_sd, trait_mean=0.0):
     """With normal groups of these SDs, and coefficients (draws, terms) that start with theirs."""
     differences = np.pad(coefficients[:, : trait_sd.shape[1] - 1], ((0, 0), (1, 0)))
-    z = (table.points - differences[:, :, None]) / trait_sd[:, :, None]
-    moments = np.zeros(len(trait_sd)), coefficients, trait_sd
+    z = (table.points - trait_mean - differences[:, :, None]) / trait_sd[:, :, None]
+    moments = np.full(len(trait_sd), trait_mean), coefficients, trait_sd
     return replace(table, population=Population(*moments, -(z**2) / 2, z / trait_sd[:, :, None]))
 
 
-def sample_of(responses, structure, counts=None, design=None, group=None):
+def dataset_of(responses, structure, counts=None, predictors=None, group=None):
     """One pattern for each row of responses (persons, items), where -1 is missing."""
     responses = np.asarray(responses)
     person, item = np.nonzero(responses >= 0)
@@ -102,7 +102,7 @@ def sample_of(responses, structure, counts=None, design=None, group=None):
         (np.ones(len(rows), np.int8), (person, rows)), shape=(len(responses), structure.n_rows)
     )
     counts = np.ones(len(responses), np.int64) if counts is None else np.asarray(counts)
-    known = {"predictors": design, "group": group}
+    known = {"predictors": predictors, "group": group}
     plain = Dataset.plain(Patterns(structure, chosen, counts))
     return replace(plain, **{key: value for key, value in known.items() if value is not None})
 
@@ -110,7 +110,7 @@ def sample_of(responses, structure, counts=None, design=None, group=None):
 def check(table, responses, seed=1, **known):
     names = [f"q{item}" for item in range(table.structure.n_items)]
     codes = [[f"c{k}" for k in range(n)] for n in table.structure.n_categories]
-    return run_checks(table, sample_of(responses, table.structure, **known), names, codes, seed)
+    return run_checks(table, dataset_of(responses, table.structure, **known), names, codes, seed)
 
 
 def fit_rasch(responses, rng, n_draws=200):

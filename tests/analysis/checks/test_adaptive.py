@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from measures.checks.designs import ADAPTIVE, FAULTY, FIXED, Bank, administer
-from measures.checks.tables import check, sample_of
+from analysis.checks.designs import ADAPTIVE, FAULTY, FIXED, Bank, administer
+from analysis.checks.tables import check, dataset_of
 
 import irtfish
 from irtfish.analysis.checks.persons import person_fit
@@ -34,7 +34,7 @@ def test_false_alarms_are_rare():
     outside = "observed < lower or observed > upper"
     assert np.mean([run.observed_curves.eval(outside).mean() for run in runs]) <= 0.07
     for table, responses in cases:
-        assert person_fit(table, sample_of(responses, table.structure))["flagged"].mean() <= 0.07
+        assert person_fit(table, dataset_of(responses, table.structure))["flagged"].mean() <= 0.07
 
 
 def test_what_rests_on_sum_scores_has_no_verdict_unless_the_items_were_fixed():

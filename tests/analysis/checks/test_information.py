@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from measures.checks.tables import Items, table_of
+from analysis.checks.tables import Items, table_of
 from scipy import stats
 from scipy.special import expit
 
-from irtfish.analysis.information import derivative, information, item_information
+from irtfish.analysis.information import information, item_information
+from irtfish.core.quadrature import Quadrature
 from irtfish.core.structure import TestStructure
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -12,13 +13,13 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def test_derivative_is_exact_for_a_polynomial_up_to_the_ends():
     x = np.linspace(-1, 2, 13)
-    np.testing.assert_allclose(derivative(x**6 - x, 0.25), 6 * x**5 - 1, atol=1e-9)
+    np.testing.assert_allclose(Quadrature(x).derivative(x**6 - x), 6 * x**5 - 1, atol=1e-9)
 
 
 def test_partial_credit_information_is_the_variance_times_the_squared_slope():
     items = Items.spread(4, [2, 3, 5, 2], [1, 0.7, 1.1, 1.5])
     table = items.table(49)
-    found = item_information(table.log_prob[0, 0], table.structure, table.spacing)
+    found = item_information(table.log_prob[0, 0], table.structure, table.quadrature)
     for item, slope in enumerate(items.slopes):
         prob = np.exp(items.item_log_prob(item, table.points))
         score = np.arange(len(prob))
@@ -29,9 +30,8 @@ def test_partial_credit_information_is_the_variance_times_the_squared_slope():
 def test_a_curve_that_turns_down_has_no_information_at_its_peak():
     x = np.linspace(-6, 6, 61)
     index = 1 - x**2 / 8
-    found = item_information(stats.norm.logcdf([-index, index]), TestStructure(np.array([2])), 0.2)[
-        0
-    ]
+    log_prob = stats.norm.logcdf([-index, index])
+    [found] = item_information(log_prob, TestStructure(np.array([2])), Quadrature(x))
     expected = (stats.norm.pdf(index) * x / 4) ** 2 / (stats.norm.cdf(index) * stats.norm.sf(index))
     np.testing.assert_allclose(found, expected, atol=1e-6)
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from measures.checks.tables import Items, hide, sample_of
+from analysis.checks.tables import Items, dataset_of, hide, with_population
 from scipy import optimize, stats
 from scipy.special import expit
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def fit_of(items, responses):
-    return person_fit(items.table(81), sample_of(responses, items.structure))
+    return person_fit(items.table(81), dataset_of(responses, items.structure))
 
 
 def test_infit_and_outfit_are_averages_over_the_posterior():
@@ -81,8 +81,8 @@ def test_each_group_is_judged_by_its_own_curves():
     items = Items.spread(10)
     table, mirrored = items.table(81), Items(items.thresholds[::-1], items.slopes).table(81)
     both = np.concatenate([table.log_prob, mirrored.log_prob], axis=1)
-    table = replace(table, log_prob=both, trait_sd=np.ones((1, 2)))
-    dataset = sample_of([[1] * 5 + [0] * 5] * 2, items.structure, group=np.array([1, 0]))
+    table = with_population(replace(table, log_prob=both), np.zeros((1, 1)), np.ones((1, 2)))
+    dataset = dataset_of([[1] * 5 + [0] * 5] * 2, items.structure, group=np.array([1, 0]))
     assert person_fit(table, dataset)["flagged"].tolist() == [True, False]
 
 

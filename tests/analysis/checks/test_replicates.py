@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from measures.checks.tables import Items
+from analysis.checks.tables import Items
 
 from irtfish.analysis.replicates import draw_responses
 

@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pandas as pd
 import pytest
-from measures.checks.tables import Items, check, hide, sample_of
+from analysis.checks.tables import Items, check, dataset_of, hide
 
 from irtfish.analysis.checks import plan
 from irtfish.analysis.checks.persons import person_fit
@@ -71,7 +71,7 @@ def test_tiny_data_give_whole_frames_and_plain_numbers(ordinary, categories, res
     for value in vars(checks.summary).values():
         assert value is None or (type(value) in (bool, int, float) and np.isfinite(value))
     assert checks.summary.double_cancellation is None
-    assert len(person_fit(table, sample_of(responses, table.structure))) == len(responses)
+    assert len(person_fit(table, dataset_of(responses, table.structure))) == len(responses)
 
 
 def test_a_category_that_cannot_occur_breaks_nothing():
@@ -87,9 +87,9 @@ def test_a_category_that_cannot_occur_breaks_nothing():
     for name in ("infit", "outfit"):
         np.testing.assert_allclose(found.item_fit[name], expected.item_fit[name], atol=1e-4)
     pd.testing.assert_frame_equal(information(gapped), information(table), rtol=1e-4)
-    lz = person_fit(gapped, sample_of(recoded, gapped.structure))["lz"]
+    lz = person_fit(gapped, dataset_of(recoded, gapped.structure))["lz"]
     np.testing.assert_allclose(
-        lz, person_fit(table, sample_of(responses, table.structure))["lz"], atol=1e-3
+        lz, person_fit(table, dataset_of(responses, table.structure))["lz"], atol=1e-3
     )
 
 

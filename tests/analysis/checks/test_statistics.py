@@ -1,18 +1,17 @@
 """The statistics, against brute force written from their definitions."""
 
-from dataclasses import replace
 from itertools import combinations, permutations
 
 import numpy as np
 import pytest
-from measures.checks.tables import Items, check, hide, sample_of
+from analysis.checks.tables import Items, check, dataset_of, hide, with_population
 from scipy import stats
 
 from irtfish.analysis.checks import dimension, plan
 from irtfish.analysis.checks.cancellation import double_cancellation, single_cancellation
 from irtfish.analysis.checks.pairs import discoveries
 from irtfish.analysis.checks.reference import interval, p_value, without_skew
-from irtfish.analysis.checks.thinning import balanced_draws, thinned_points
+from irtfish.analysis.checks.thinning import balanced_draws, needed_points
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -181,11 +180,9 @@ def test_discoveries_are_benjamini_and_hochbergs():
 
 def test_thinning_keeps_each_likelihood():
     rng = np.random.default_rng(6)
-    table, dataset = (
-        ITEMS.table(201),
-        sample_of(ITEMS.respond(rng.normal(size=300), rng), ITEMS.structure),
-    )
-    thin = thinned_points(table, dataset)
+    table = ITEMS.table(201)
+    dataset = dataset_of(ITEMS.respond(rng.normal(size=300), rng), ITEMS.structure)
+    thin = table.take_points(needed_points(table, dataset))
     assert len(thin.points) < 50
     full, thinned = (next(each.posteriors(dataset)).log_lik for each in (table, thin))
     np.testing.assert_allclose(thinned, full, atol=1e-3)
@@ -193,7 +190,7 @@ def test_thinning_keeps_each_likelihood():
 
 def test_balanced_draws_keep_the_mean_and_the_spread():
     values = np.random.default_rng(7).normal(size=(1000, 20))
-    table = replace(ITEMS.table().take(np.zeros(1000, int)), coefficients=values)
+    table = with_population(ITEMS.table().take(np.zeros(1000, int)), values, np.ones((1000, 1)))
     chosen = balanced_draws(table, 40)
     assert len(set(chosen)) == 40
     error = values[chosen].mean(axis=0) - values.mean(axis=0)

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from measures.checks.tables import Items, check, fit_rasch, hide
+from analysis.checks.tables import Items, check, fit_rasch, hide, with_population
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -117,32 +117,29 @@ def test_observed_points_lie_on_the_curves_of_a_five_item_test():
     counts = (5000 * likelihood @ weights / weights.sum()).round().astype(int)
     points = check(items.table(), patterns, counts=counts).observed_curves
     for item in range(5):
-        own = points.query(f"item == 'q{item}'")
-        assert len(own) >= 10
-        curve = np.exp(items.item_log_prob(item, own["trait"].to_numpy())[1])
-        np.testing.assert_allclose(own["observed"], curve, atol=0.002)
-        np.testing.assert_allclose(own["expected"], curve, atol=0.002)
+        of_item = points.query(f"item == 'q{item}'")
+        assert len(of_item) >= 10
+        curve = np.exp(items.item_log_prob(item, of_item["trait"].to_numpy())[1])
+        np.testing.assert_allclose(of_item["observed"], curve, atol=0.002)
+        np.testing.assert_allclose(of_item["expected"], curve, atol=0.002)
 
 
-def test_covariates_groups_and_versions_reach_the_replicates():
+def test_covariates_groups_and_curve_sets_reach_the_replicates():
     rng = np.random.default_rng(9)
     items = Items.spread(12)
     mirrored = Items(items.thresholds[::-1], items.slopes)
     group, covariate = rng.integers(2, size=2000), rng.normal(size=2000)
     trait = 0.5 + 0.9 * covariate + np.where(group, 1.3, 0.6) * rng.normal(size=2000)
     responses = np.where(group[:, None], mirrored.respond(trait, rng), items.respond(trait, rng))
-    table = replace(
-        items.table(),
-        log_prob=np.concatenate([items.table().log_prob, mirrored.table().log_prob], axis=1),
-        trait_mean=np.array([0.5]),
-        coefficients=np.array([[0.9]]),
-        trait_sd=np.array([[0.6, 1.3]]),
-    )
-    right = check(table, responses, design=covariate[:, None], group=group)
+    both = np.concatenate([items.table().log_prob, mirrored.table().log_prob], axis=1)
+    coefficients, trait_sd = np.array([[0, 0.9]]), np.array([[0.6, 1.3]])
+    table = with_population(replace(items.table(), log_prob=both), coefficients, trait_sd, 0.5)
+    predictors = np.column_stack([group, covariate])
+    right = check(table, responses, predictors=predictors, group=group)
     assert right.summary.items_flagged <= 2
     assert right.summary.score_distribution_fits
     assert right.summary.pairs_flagged == 0
     first = right.observed_curves.query("item == 'q0'").groupby("version")["observed"].mean()
     assert first[0] > first[1] + 0.3
-    wrong = check(table, responses, design=covariate[:, None], group=1 - group)
+    wrong = check(table, responses, predictors=predictors, group=1 - group)
     assert wrong.summary.items_flagged >= 10
