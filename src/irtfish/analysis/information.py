@@ -9,8 +9,8 @@ from irtfish.core.quadrature import Quadrature
 from irtfish.core.structure import TestStructure
 from irtfish.core.table import ProbabilityTable, finite
 
-_MOST_DRAWS = 400
-_BLOCK_CELLS = 500_000
+_MOST_DRAWS = 400  # enough for the ends of a band that is only drawn
+_BLOCK_CELLS = 500_000  # of the table at once, to bound memory
 
 
 def item_information(log_prob: Floats, structure: TestStructure, quadrature: Quadrature) -> Floats:
@@ -20,7 +20,7 @@ def item_information(log_prob: Floats, structure: TestStructure, quadrature: Qua
 
 
 def information(table: ProbabilityTable) -> pd.DataFrame:
-    """The information in all the items together, one row per version and point.
+    """The information in all the items together, one row per curve set and point.
 
     Columns: version (the DIF group, else 0), trait (on the table's additive scale), information
     (posterior median), information_lower, information_upper (95% credible band), and
@@ -28,12 +28,10 @@ def information(table: ProbabilityTable) -> pd.DataFrame:
     """
     log_prob = table.log_prob[:_MOST_DRAWS]
     size = max(1, _BLOCK_CELLS // log_prob[0].size)
-    totals = [
-        item_information(log_prob[start : start + size], table.structure, table.quadrature).sum(
-            axis=2
-        )
-        for start in range(0, len(log_prob), size)
-    ]
+    totals = []
+    for start in range(0, len(log_prob), size):
+        block = log_prob[start : start + size]
+        totals.append(item_information(block, table.structure, table.quadrature).sum(axis=2))
     bands = np.quantile(np.concatenate(totals), [0.5, 0.025, 0.975], axis=0).reshape(3, -1)
     errors = ratio(np.ones(1), np.sqrt(bands))
     n_curve_sets = log_prob.shape[1]

@@ -6,7 +6,7 @@ from irtfish.core.arrays import Floats, Ints
 from irtfish.core.structure import TestStructure
 from irtfish.core.table import ProbabilityTable
 
-_BLOCK_CELLS = 1_000_000
+_BLOCK_CELLS = 1_000_000  # probabilities held at once, to bound memory
 
 
 def exceedance(log_prob: Floats, structure: TestStructure) -> Floats:

@@ -36,6 +36,10 @@ class Quadrature:
         """The resolution: a density must be about this wide to be integrated well."""
         return float(self.points[1] - self.points[0])
 
+    def steps_within(self, width: float) -> int:
+        """The most steps from point to point that nowhere span more than this width."""
+        return int(width / self.spacing)
+
     def finer(self) -> "Quadrature":
         return Quadrature(self.trait_at(np.arange(2 * len(self) - 1) / 2))
 

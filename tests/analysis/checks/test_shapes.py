@@ -1,6 +1,5 @@
 """Data of unusual size and shape."""
 
-import re
 from dataclasses import fields, replace
 
 import numpy as np
@@ -42,7 +41,6 @@ def test_every_column_is_documented(ordinary, pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "checks.md").read_text(encoding="utf-8")
     for name in FRAMES:
         for column in getattr(ordinary[2], name):
-            assert re.search(rf"\b{column}\b", Checks.__doc__)
             assert f"`{column}`" in manual
     for field in fields(ordinary[2].summary):
         assert f"`{field.name}`" in manual

@@ -5,7 +5,7 @@ the conditions in any real table, so each violation is weighted by its size in s
 """
 
 from itertools import combinations
-from math import comb, perm
+from math import ceil, comb, perm
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,12 @@ from irtfish.analysis.checks.replication import Replication
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.structure import TestStructure
 
-_MOST_ITEMS = 60
-_FEWEST_IN_CELL = 5
-_CROSSING = 0.01  # of the top score
+_SMALLEST_SIDE = {"single": 2, "double": 3}  # of a table in which the condition can fail
+_MOST_ITEMS = 60  # The cost of double cancellation grows with the cube of their number.
+_FEWEST_IN_CELL = 5  # persons; the mean of fewer is too rough to put in order
+_LEAST_VARIANCE = 0.005  # A group that always scores the same is not known to be exact.
+_CONTRASTS_AT_ONCE = 300_000  # so that they stay in the processor's cache
+_CROSSING = 0.01  # of the top score; curves that all but meet at a floor or ceiling do not cross
 
 
 def _examined(replication: Replication) -> Ints:
@@ -38,29 +41,29 @@ def cancellation(replication: Replication, structure: TestStructure) -> pd.DataF
     top = structure.n_categories[items[filled.any(axis=1)], None] - 1
     persons = np.where(sums[0] >= _FEWEST_IN_CELL, sums[0], 0)
     share = ratio(sums[1], persons) / top
-    # A group that always scores the same is not known to be exact, hence the floor.
-    variance = np.maximum(pooled_moments(sums)[1] / top**2, 0.005)
+    variance = np.maximum(pooled_moments(sums)[1] / top**2, _LEAST_VARIANCE)
     cells = np.stack([share, ratio(variance, persons)]).swapaxes(2, 3).astype(np.float32)
 
     n_groups, n_items = cells.shape[2:]
-    conditions = [
-        ("single", 2, single_cancellation, _single_comparisons(n_groups, n_items)),
-        ("double", 3, double_cancellation, comb(n_groups, 3) * perm(n_items, 3)),
-    ]
-    conditions = [row for row in conditions if min(n_groups, n_items) >= row[1]]
-    size = max(1, 300_000 // max(n_groups * n_items, 1) ** 2)
-    pieces = np.array_split(cells, -(-cells.shape[1] // size), axis=1)
+    comparisons = {
+        "single": n_groups * comb(n_items, 2) + n_items * comb(n_groups, 2),
+        "double": comb(n_groups, 3) * perm(n_items, 3),
+    }
+    conditions = [name for name, side in _SMALLEST_SIDE.items() if min(n_groups, n_items) >= side]
+    size = max(1, _CONTRASTS_AT_ONCE // max(n_groups * n_items, 1) ** 2)
+    pieces = np.array_split(cells, ceil(cells.shape[1] / size), axis=1)
     found = np.zeros((2, cells.shape[1], len(conditions)))
-    for index, (_, _, check, _) in enumerate(conditions):
+    for index, name in enumerate(conditions):
+        check = single_cancellation if name == "single" else double_cancellation
         found[..., index] = np.hstack([check(*piece) for piece in pieces])
     violations, severity = found
     p_values = p_value(severity)
     return pd.DataFrame(
         {
-            "condition": pd.Series([row[0] for row in conditions], dtype=str),
+            "condition": pd.Series(conditions, dtype=str),
             "groups": n_groups,
             "items": n_items,
-            "comparisons": np.array([row[3] for row in conditions], dtype=np.int64),
+            "comparisons": np.array([comparisons[name] for name in conditions], dtype=np.int64),
             "violations": violations[0].astype(np.int64),
             "violations_expected": violations[1:].mean(axis=0),
             **columns("severity", severity),
@@ -68,10 +71,6 @@ def cancellation(replication: Replication, structure: TestStructure) -> pd.DataF
             "flagged": p_values <= LEVEL,
         }
     )
-
-
-def _single_comparisons(n_groups: int, n_items: int) -> int:
-    return n_groups * comb(n_items, 2) + n_items * comb(n_groups, 2)
 
 
 def _contrasts(first: Floats, second: Floats, variance_1: Floats, variance_2: Floats) -> Floats:

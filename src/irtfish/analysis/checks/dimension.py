@@ -10,12 +10,12 @@ from irtfish.analysis.checks.reference import ratio
 from irtfish.analysis.checks.replication import Replication
 from irtfish.core.arrays import Floats
 
-_MOST_DENSE_ITEMS = 200
+_MOST_DENSE_ITEMS = 200  # Beyond this, iterating is quicker than finding every eigenvalue.
 _LOWEST_RELIABILITY = 0.3  # dividing by less would magnify little but noise
 
 
 def largest_eigenvalues(replication: Replication, pairs: Pairs) -> Floats:
-    """The stack of the largest eigenvalue of the Q3 that the items' own curves leave unexplained.
+    """The stack of the largest eigenvalue of the Q3 that the items' curves leave unexplained.
 
     A pair that fewer persons answered is shrunk to carry no more noise than the others, and one
     that is not listed counts as 0. NaN with fewer than three pairs.
@@ -50,10 +50,11 @@ def _unexplained(replication: Replication, pairs: Pairs) -> Iterator[Floats]:
     share = ratio(persons, persons.sum(axis=(0, 2), keepdims=True))
     curve = ratio((replication.persons * replication.expected) @ replication.bins, persons)
     curve -= np.nansum(curve * share, axis=(0, 2), keepdims=True)
+    curve *= 1 - reliability
     for q3, trend, mean_square in zip(
         residuals.q3, residuals.bin_residual, residuals.mean_square, strict=True
     ):
-        terms = np.stack([trend / max(reliability, _LOWEST_RELIABILITY), curve * (1 - reliability)])
+        terms = np.stack([trend / max(reliability, _LOWEST_RELIABILITY), curve])
         terms *= np.sqrt(ratio(share, mean_square[:, None]))
         error, fitted = np.concatenate(np.where(np.isnan(terms), 0, terms).swapaxes(0, 1), axis=2)
         left = np.hstack([error, fitted], dtype=np.float32)

@@ -14,18 +14,18 @@ from irtfish.analysis.checks.reference import ratio
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.structure import TestStructure
 
-REST_GROUPS = 8
-SCORE_GROUPS = 6
-_GROUP_PERSONS = 30
+REST_GROUPS = 8  # enough to show the shape of a curve
+SCORE_GROUPS = 6  # fewer, since double cancellation examines every three of them
+_GROUP_PERSONS = 30  # about the fewest whose mean score is worth comparing
 
 
 @dataclass(frozen=True)
-class Counts:
+class GroupCounts:
     """The counts of one data set. A stack of them has a leading axis."""
 
     by_rest: Ints  # (rows, REST_GROUPS) persons in each category, by their score on other items
     by_score: Ints  # (rows, SCORE_GROUPS) the same by their score on all items
-    item_rest: Floats  # (items,) the correlation of the item's score with the rest score
+    rest_sums: Floats  # (3, items) of the rest score, its square, and it times the item's score
 
 
 def cut_points(values: Floats | Ints, counts: Floats | Ints, n_groups: int) -> Floats:
@@ -47,19 +47,19 @@ def _cuts_for(scores: Floats, most_groups: int) -> Floats:
     return cut_points(values, counts, n_groups).astype(np.float32)
 
 
-class _Scorer:
-    """The scaled scores of one panel."""
+class _ScaledPanel:
+    """A panel, with the factors that scale its scores up to the whole test."""
 
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
         top = panel.structure.n_categories - 1
-        own = top[panel.item] * panel.seen
-        possible = panel.by_person(own)
-        others = possible[panel.person] - own
+        item_top = top[panel.item] * panel.seen
+        possible = panel.by_person(item_top)
+        others = possible[panel.person] - item_top
         self.has_rest = panel.seen & (others > 0)
         self._scale = (top.sum() / possible).astype(np.float32)
         self._rest_scale = np.where(
-            self.has_rest, (top.sum() - own) / np.maximum(others, 1), 0
+            self.has_rest, (top.sum() - item_top) / np.maximum(others, 1), 0
         ).astype(np.float32)
         # A cell without a rest score is counted past the table's last row, and dropped there.
         first_row = np.where(
@@ -67,7 +67,7 @@ class _Scorer:
         )
         self.first_row = first_row.astype(np.int32)
 
-    def scaled(self, scores: Ints) -> tuple[Floats, Floats]:
+    def sum_and_rest(self, scores: Ints) -> tuple[Floats, Floats]:
         """The score (persons,) and the rest score (cells), which is 0 where there is none."""
         total = self.panel.by_person(scores).astype(np.float32)
         return total * self._scale, (total[self.panel.person] - scores) * self._rest_scale
@@ -77,14 +77,14 @@ class Grouping:
     """Groups that are cut on the observed scores, and then applied to replicates alike."""
 
     def __init__(self, structure: TestStructure, panels: Sequence[Panel]) -> None:
-        self._layout = structure
-        self._scorers = [_Scorer(panel) for panel in panels]
+        self._structure = structure
+        self._panels = [_ScaledPanel(panel) for panel in panels]
         totals, rests, items = [], [], []
-        for scorer in self._scorers:
-            total, rest = scorer.scaled(scorer.panel.observed)
+        for scaled in self._panels:
+            total, rest = scaled.sum_and_rest(scaled.panel.observed)
             totals.append(total)
-            rests.append(rest[scorer.has_rest])
-            items.append(np.broadcast_to(scorer.panel.item, rest.shape)[scorer.has_rest])
+            rests.append(rest[scaled.has_rest])
+            items.append(np.broadcast_to(scaled.panel.item, rest.shape)[scaled.has_rest])
         self._score_cuts = _cuts_for(np.concatenate(totals), SCORE_GROUPS)
 
         item = np.concatenate(items)
@@ -102,37 +102,36 @@ class Grouping:
             )
         self._rest_cuts = [rest_cuts[:, panel.item] for panel in panels]
 
-    def count(self, data: Sequence[Ints]) -> Counts:
+    def count(self, data: Sequence[Ints]) -> GroupCounts:
         """`data` holds each panel's scores (cells)."""
-        structure = self._layout
+        structure = self._structure
         shape = (structure.n_rows + int(structure.n_categories.max()), REST_GROUPS, SCORE_GROUPS)
         table = np.zeros(np.prod(shape), dtype=np.int64)
-        moments = np.zeros((3, structure.n_items))
-        for scorer, cuts, scores in zip(self._scorers, self._rest_cuts, data, strict=True):
-            panel = scorer.panel
-            total, rest = scorer.scaled(scores)
+        rest_sums = np.zeros((3, structure.n_items))
+        for scaled, cuts, scores in zip(self._panels, self._rest_cuts, data, strict=True):
+            panel = scaled.panel
+            total, rest = scaled.sum_and_rest(scores)
             group = (rest > cuts).view(np.uint8).sum(axis=0, dtype=np.uint8)
             group *= SCORE_GROUPS
             group += (total > self._score_cuts[:, None]).sum(axis=0, dtype=np.uint8)[panel.person]
-            cell = (scorer.first_row + scores) * (REST_GROUPS * SCORE_GROUPS) + group
+            cell = (scaled.first_row + scores) * (REST_GROUPS * SCORE_GROUPS) + group
             table += np.bincount(cell.ravel(), minlength=len(table))
-            moments += [panel.by_item(term) for term in (rest, rest * rest, rest * scores)]
+            rest_sums += [panel.by_item(term) for term in (rest, rest * rest, rest * scores)]
         counts = table.reshape(shape)[: structure.n_rows]
-        by_rest = np.einsum("rgs->rg", counts)
-        return Counts(
-            by_rest.astype(np.int32),
-            np.einsum("rgs->rs", counts).astype(np.int32),
-            self._correlation(by_rest.sum(axis=1), moments),
-        )
+        by_rest, by_score = np.einsum("rgs->rg", counts), np.einsum("rgs->rs", counts)
+        return GroupCounts(by_rest.astype(np.int32), by_score.astype(np.int32), rest_sums)
 
-    def _correlation(self, totals: Ints, moments: Floats) -> Floats:
-        n, score, score_squared = score_sums(totals[:, None], self._layout)[..., 0]
-        rest, rest_squared, product = moments
-        rest_spread = n * rest_squared - rest**2
-        # The sums were made in float32, so a constant rest score leaves a little rounding.
-        rest_spread[rest_spread < 1e-5 * rest**2] = 0
-        spread = np.sqrt((n * score_squared - score**2) * rest_spread)
-        return np.clip(ratio(n * product - score * rest, spread), -1, 1)
+
+def item_rest_correlations(counts: GroupCounts, structure: TestStructure) -> Floats:
+    """The stack of each item's correlation with its rest score (items,)."""
+    totals = counts.by_rest.sum(axis=2, keepdims=True)
+    persons, score, score_squared = score_sums(totals, structure)[..., 0]
+    rest, rest_squared, product = counts.rest_sums.swapaxes(0, 1)
+    rest_spread = persons * rest_squared - rest**2
+    # The sums were made in float32, so a constant rest score leaves a little rounding.
+    rest_spread[rest_spread < 1e-5 * rest**2] = 0
+    spread = np.sqrt((persons * score_squared - score**2) * rest_spread)
+    return np.clip(ratio(persons * product - score * rest, spread), -1, 1)
 
 
 def score_sums(counts: Ints, structure: TestStructure) -> Floats:

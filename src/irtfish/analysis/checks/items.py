@@ -26,7 +26,7 @@ _REASONS = {
     ),
     "rest_chi2": (None, "departs from its curve in some rest-score groups"),
 }
-_FEWEST_PERSONS = 2.0
+_FEWEST_PERSONS = 2.0  # in a bin; the mean of fewer would be drawn as if it were evidence
 
 
 def item_fit(
@@ -39,7 +39,9 @@ def item_fit(
         "item_rest": item_rest,
         "rest_chi2": rest_chi2,
     }
-    found = {key: x for name, stack in stacks.items() for key, x in columns(name, stack).items()}
+    found: dict[str, Floats] = {}
+    for name, stack in stacks.items():
+        found |= columns(name, stack)
     # The most extreme of the four is itself compared with the replicates' most extreme, which
     # allows for the several tests and for their correlation. The roots even out the tails.
     deviations = [
@@ -86,7 +88,7 @@ def observed_curves(
     )
     residual = replication.residuals.bin_residual.transpose(0, 2, 1, 3)
     cell = np.nonzero(persons >= _FEWEST_PERSONS)
-    item, version, _ = cell
+    item, curve_set, _ = cell
     expected = expected[cell] / persons[cell]
     observed, lower, upper = (
         np.clip(expected + offset[cell], 0, table.structure.n_categories[item] - 1)
@@ -95,7 +97,7 @@ def observed_curves(
     return pd.DataFrame(
         {
             "item": pd.Index(names, dtype=str)[item],
-            "version": version,
+            "version": curve_set,
             "trait": trait[cell] / persons[cell],
             "persons": persons[cell],
             "observed": observed,

@@ -17,7 +17,7 @@ from irtfish.analysis.checks.reference import (
 )
 from irtfish.core.arrays import Bools, Floats
 
-_PAIRS_AT_ONCE = 20_000
+_PAIRS_AT_ONCE = 20_000  # to bound the memory that sorting their replicates takes
 
 
 def pair_fit(q3: Floats, pairs: Pairs, names: Sequence[str]) -> pd.DataFrame:

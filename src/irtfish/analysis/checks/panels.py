@@ -1,7 +1,8 @@
 """Some persons' responses, held in the form that is quickest to work on.
 
 A panel's responses are an array of cells: items × persons in a dense panel, and a flat list in a
-sparse one. The statistics are written once, against the methods that both provide.
+sparse one. The statistics are written once, against the methods that both provide. The dense form
+is the quicker down to about one cell in eight filled, and several times slower far below that.
 """
 
 from abc import ABC, abstractmethod
@@ -15,8 +16,8 @@ from scipy.sparse import csc_array
 from irtfish.core.arrays import Bools, Floats, Ints
 from irtfish.core.dataset import Dataset
 
-_TILE = 128
-_SHORT_TEST = 15
+_TILE = 128  # items: enough for a fast matrix product, with few pairs that are not wanted
+_SHORT_TEST = 15  # responses a person; with fewer, a curve bends within one posterior
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,11 @@ class Pairs:
 
 
 class Panel(ABC):
-    """Persons of one group, one to each pattern of `sample`."""
+    """Persons of one group, one to each pattern of a dataset."""
 
     observed: Ints  # (cells) int16 scores, 0 where there is no response
     seen: Bools  # (cells) whether there is a response
+    complete: bool  # whether every cell holds one
     item: Ints  # broadcasts to (cells)
     person: Ints | slice  # indexes a (persons,) array so that it broadcasts to (cells)
     rows: Ints | slice  # the table's rows that `indicator` has
@@ -48,15 +50,10 @@ class Panel(ABC):
         self.n_persons = len(dataset)
         self.short = bool(dataset.patterns.answered.mean() < _SHORT_TEST)
 
-    def masked(self, values: Floats | Ints) -> None:
+    def mask(self, values: Floats | Ints) -> None:
         """Set to 0, in place, the cells that hold no response."""
         if not self.complete:
             np.multiply(values, self.seen, out=values)
-
-    @property
-    @abstractmethod
-    def complete(self) -> bool:
-        """Whether every cell holds a response."""
 
     @abstractmethod
     def indicator(self, scores: Ints) -> Floats | csc_array:
@@ -100,7 +97,7 @@ class DensePanel(Panel):
         self.observed[cell] = structure.category[chosen.indices]
         self.item, self.person = self._items[:, None], slice(None)
         self._ones = np.ones(len(dataset), dtype=np.float32)
-        self._complete = bool(self.seen.all())
+        self.complete, self._unseen = bool(self.seen.all()), (~self.seen).astype(np.int16)
 
         local = np.full(structure.n_items, -1)
         local[self._items] = np.arange(len(self._items))
@@ -119,12 +116,8 @@ class DensePanel(Panel):
                 left, right = slice(start, a[index[-1]] + 1), slice(start, b[index].max() + 1)
                 self._tiles.append((index, left, right, a[index] - start, b[index] - start))
 
-    @property
-    def complete(self) -> bool:
-        return self._complete
-
     def indicator(self, scores: Ints) -> Floats:
-        marked = scores if self.complete else scores - ~self.seen
+        marked = scores if self.complete else scores - self._unseen  # -1 matches no row
         return np.asarray(marked[self._row_item] == self._row_score, dtype=np.float32)
 
     def by_item(self, values: Floats) -> Floats:
@@ -157,13 +150,14 @@ class DensePanel(Panel):
 
 
 class SparsePanel(Panel):
-    """For persons who each answered their own few items out of many."""
+    """For persons who each answered a few items out of many."""
 
     def __init__(self, dataset: Dataset, pairs: Pairs) -> None:
         super().__init__(dataset)
         chosen, answered = dataset.patterns.chosen, dataset.patterns.answered
         self.observed = self.structure.category[chosen.indices].astype(np.int16)
         self.seen = np.ones(len(self.observed), dtype=bool)
+        self.complete = True
         self.item = self.structure.item[chosen.indices]
         self.person = np.repeat(np.arange(len(dataset)), answered)
         self.rows = slice(None)
@@ -180,10 +174,6 @@ class SparsePanel(Panel):
         pair = np.searchsorted(listed, wanted)
         kept = listed[pair] == wanted
         self._a, self._b, self._pair = a[kept], b[kept], pair[kept]
-
-    @property
-    def complete(self) -> bool:
-        return True
 
     def indicator(self, scores: Ints) -> csc_array:
         rows = self.structure.first_row[self.item] + scores

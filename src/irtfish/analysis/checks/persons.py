@@ -28,19 +28,19 @@ def person_fit(table: ProbabilityTable, dataset: Dataset) -> pd.DataFrame:
     table = table.averaged()
     table = replace(table, log_prob=finite(table.log_prob))
     curves = [Curves(table.structure, log_prob) for log_prob in table.log_prob[0]]
-    terms = [_lz_terms(version, table.quadrature) for version in curves]
+    terms = [_lz_terms(curve_set, table.quadrature) for curve_set in curves]
     infit, outfit, lz = np.empty((3, len(dataset)))
-    for own in table.posteriors(dataset):
-        index, block, weights = own.index, own.block, own.weights[0]
-        version = table.curve_set(dataset.group[index[0]])
-        sums = curves[version].mean_square_terms[:, block.rows].swapaxes(1, 2) @ block.chosen.T
+    for posterior in table.posteriors(dataset):
+        index, block, weights = posterior.index, posterior.block, posterior.weights[0]
+        curve_set = table.curve_set(posterior.group)
+        sums = curves[curve_set].mean_square_terms[:, block.rows].swapaxes(1, 2) @ block.chosen.T
         squared, variance, standardised = np.einsum("tpn,pn->tn", sums, weights)
         infit[index] = squared / variance
         outfit[index] = standardised / dataset.patterns.answered[index]
 
         # Blending the two points around the mode keeps lz continuous in the data.
         point, onward = _mode(weights)
-        below, above = (_lz(block.sparse, terms[version], point + step) for step in (0, 1))
+        below, above = (_lz(block.sparse, terms[curve_set], point + step) for step in (0, 1))
         lz[index] = below + onward * (above - below)
     lz[dataset.patterns.answered < 2] = np.nan
     return pd.DataFrame({"infit": infit, "outfit": outfit, "lz": lz, "flagged": lz < _LOWEST_LZ})
@@ -72,15 +72,17 @@ def _lz_terms(curves: Curves, quadrature: Quadrature) -> Floats:
         return structure.sum_by_item(prob * values, axis=0)[structure.item]
 
     value, slope = (x - expectation(x) for x in (log_prob, quadrature.derivative(log_prob)))
+    # Products are far quicker than NumPy's general power.
+    value_powers, slope_powers = ((1.0, x, x * x, x * x * x) for x in (value, slope))
     terms = np.empty((*log_prob.T.shape, 2 + len(_POWERS)), dtype=np.float32)
     terms[..., 0], terms[..., 1] = value.T, slope.T
     for column, (m, n) in enumerate(_POWERS, start=2):
-        terms[..., column] = expectation(np.prod([value] * m + [slope] * n, axis=0)).T
+        terms[..., column] = expectation(value_powers[m] * slope_powers[n]).T
     return terms.reshape(-1, terms.shape[2])
 
 
 def _lz(chosen: csr_array, terms: Floats, point: Ints) -> Floats:
-    """(patterns,) The standardised log-likelihood, with the trait at each pattern's own point.
+    """(patterns,) The standardised log-likelihood, with the trait at each pattern's point.
 
     Estimating the trait takes up the part of the log-likelihood that goes with its slope. That
     part is regressed out, which is Snijders' correction, and what is left is freed of its skew.

@@ -1,11 +1,13 @@
 """Decide which draws, persons and pairs the checks use, so that their cost stays bounded.
 
 The costs are rough nanoseconds on one core. They are formulas and not timings, so that the same
-data and seed give the same numbers on any machine.
+data and seed give the same numbers on any machine. A count of responses would not do: one costs ten
+times as much in a long or a sparse test as in a short, complete one.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,19 +18,17 @@ from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.table import ProbabilityTable
 
-REPLICATES_PER_DRAW = 4
-_MOST_DRAWS = 40
-_FEWEST_DRAWS = 25
-_COST_BEFORE_FEWER_DRAWS = 0.6e9
+REPLICATES_PER_DRAW = 4  # They share the draw's curves, and its pass over the observed data.
+_MOST_DRAWS = 40  # More than 160 replicates would hardly steady a 95% interval further.
+_FEWEST_DRAWS = 25  # With 100 replicates, a p-value can still fall below 0.01.
+_COST_BEFORE_FEWER_DRAWS = 0.6e9  # a small part of any fit
 _COST_BEFORE_FEWER_PERSONS = 1.8e9  # up to 40 items; a longer test gets up to ten times this
-_FEWEST_TOGETHER = 20
-_MOST_PAIRS = 150_000
-_FEWEST_PERSONS = 100
-_MOST_PERSONS = 100_000
-_MOST_RESPONSES = 5_000_000
-_BOOKLET_PERSONS = 100
-_PANEL_CELLS = 40_000
-_PANEL_PERSONS = 400
+_FEWEST_PERSONS = 100  # whatever they cost, or nothing could be found
+_MOST_PERSONS, _MOST_RESPONSES, _MOST_PAIRS = 100_000, 5_000_000, 150_000  # to bound memory
+_FEWEST_TOGETHER = 20  # persons; with fewer, a pair's correlation is mostly noise
+_BOOKLET_PERSONS = 100  # With so many, a set of items repays having panels to itself.
+_PANEL_CELLS = 40_000  # so that a panel stays in the processor's cache
+_PANEL_PERSONS = 400, 2000  # enough for fast products; few enough for their posteriors to be cached
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class CheckPlan:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _PanelDraft:
     """A panel that is not built yet."""
 
     persons: Ints
@@ -62,8 +62,8 @@ def make_plan(table: ProbabilityTable, dataset: Dataset, rng: np.random.Generato
     n_persons = int(min(patterns.n_persons, _MOST_PERSONS, max(affordable, _FEWEST_PERSONS)))
     while True:
         persons = _subsample(dataset, n_persons, rng)
-        parts = list(_partition(table, persons))
-        cost = per_draw * sum(part.cost for part in parts)
+        drafts = list(_partition(table, persons))
+        cost = per_draw * sum(draft.cost for draft in drafts)
         share = budget / (_FEWEST_DRAWS * cost)
         if share >= 0.9 or n_persons <= _FEWEST_PERSONS:
             break
@@ -72,7 +72,7 @@ def make_plan(table: ProbabilityTable, dataset: Dataset, rng: np.random.Generato
     pairs = _list_pairs(persons)
     return CheckPlan(
         balanced_draws(table, n_draws),
-        [part.kind(persons.take(part.persons), pairs) for part in parts],
+        [draft.kind(persons.take(draft.persons), pairs) for draft in drafts],
         pairs,
     )
 
@@ -81,8 +81,8 @@ def _subsample(dataset: Dataset, n_persons: int, rng: np.random.Generator) -> Da
     """A simple random sample of the persons, with one pattern for each."""
     total = dataset.patterns.n_persons
     drawn = np.arange(total) if n_persons == total else rng.choice(total, n_persons, replace=False)
-    part = dataset.take(np.searchsorted(np.cumsum(dataset.patterns.counts), drawn, side="right"))
-    return replace(part, patterns=replace(part.patterns, counts=np.ones(n_persons, np.int64)))
+    pattern = np.searchsorted(np.cumsum(dataset.patterns.counts), drawn, side="right")
+    return dataset.recounted(pattern, np.ones(n_persons, np.int64))
 
 
 def _answered(persons: Dataset) -> csr_array:
@@ -94,17 +94,18 @@ def _answered(persons: Dataset) -> csr_array:
 
 def _dense_cost(table: ProbabilityTable, n_persons: int, width: float) -> float:
     n_points, categories = len(table.points), table.structure.n_rows / table.structure.n_items
-    drawing = 1.25 * (categories + float(table.structure.n_categories.max()))
-    per_cell = 7 + drawing + n_points * (categories + 1) / 20 + min(width, 500) / 12
-    return n_persons * (3 * n_points + width * per_cell)
+    counting_and_drawing = 7 + 1.25 * (categories + float(table.structure.n_categories.max()))
+    posteriors, pairs = n_points * (categories + 1) / 20, min(width, 500) / 12
+    return n_persons * (3 * n_points + width * (counting_and_drawing + posteriors + pairs))
 
 
 def _sparse_cost(table: ProbabilityTable, answered: Ints) -> float:
+    """A cost for each response, and one for every two responses of a person."""
     lengths = answered.astype(np.float64)
     return float(lengths.sum() * (80 + 2.5 * len(table.points)) + 8 * lengths @ lengths)
 
 
-def _partition(table: ProbabilityTable, persons: Dataset) -> Iterator[_Part]:
+def _partition(table: ProbabilityTable, persons: Dataset) -> Iterator[_PanelDraft]:
     """Put persons who answered the same items together, and choose each panel's form."""
     answered, lengths = _answered(persons), persons.patterns.answered
     # Big-endian bytes sort as the lists of items do, which brings similar booklets together.
@@ -117,23 +118,23 @@ def _partition(table: ProbabilityTable, persons: Dataset) -> Iterator[_Part]:
         others = [person for run in runs if len(run) < _BOOKLET_PERSONS for person in run]
         sparse = []
         for run in [*(run for run in runs if len(run) >= _BOOKLET_PERSONS), others]:
-            for members in _chunks(np.array(run, dtype=np.intp), lengths, _PANEL_CELLS):
+            for members in _chunks(np.array(run, dtype=np.intp), lengths):
                 width = np.count_nonzero(np.bincount(answered[members].indices))
                 cost = _dense_cost(table, len(members), int(width))
                 if cost <= _sparse_cost(table, lengths[members]):
-                    yield _Part(members, DensePanel, cost)
+                    yield _PanelDraft(members, DensePanel, cost)
                 else:
                     sparse.extend(members.tolist())
-        for members in _chunks(np.array(sparse, dtype=np.intp), lengths, _PANEL_CELLS):
-            yield _Part(members, SparsePanel, _sparse_cost(table, lengths[members]))
+        for members in _chunks(np.array(sparse, dtype=np.intp), lengths):
+            yield _PanelDraft(members, SparsePanel, _sparse_cost(table, lengths[members]))
 
 
-def _chunks(members: Ints, lengths: Ints, cells: int) -> list[Ints]:
-    """Even pieces that stay in the processor's cache, yet are wide enough for fast products."""
+def _chunks(members: Ints, lengths: Ints) -> list[Ints]:
+    """The members in even pieces, each of a panel's size."""
     if not len(members):
         return []
-    size = int(np.clip(cells / lengths[members].mean(), _PANEL_PERSONS, 2000))
-    return np.array_split(members, -(-len(members) // size))
+    size = int(np.clip(_PANEL_CELLS / lengths[members].mean(), *_PANEL_PERSONS))
+    return np.array_split(members, ceil(len(members) / size))
 
 
 def _list_pairs(persons: Dataset) -> Pairs:

@@ -8,8 +8,7 @@ import numpy as np
 
 from irtfish.core.arrays import Floats, Ints
 
-LEVEL = 0.05
-_TAILS = (LEVEL / 2, 1 - LEVEL / 2)
+LEVEL = 0.05  # the customary share of false alarms, which goes with 95% intervals
 # Beyond this the cube-root approximation to a gamma distribution breaks down.
 _MOST_SKEW = 3.0
 
@@ -47,7 +46,7 @@ def interval(replicated: Floats | Ints) -> tuple[Floats, Floats]:
         between = low + (position - below) * (high - low)
         return np.where(2 * defined >= len(ordered), between, np.nan)
 
-    return quantile(_TAILS[0]), quantile(_TAILS[1])
+    return quantile(LEVEL / 2), quantile(1 - LEVEL / 2)
 
 
 def columns(name: str, stack: Floats) -> dict[str, Floats]:
@@ -65,7 +64,8 @@ def standardised(stack: Floats) -> Floats:
 def p_value(stack: Floats) -> Floats:
     """The share of the stack that is at least as large as the observed value."""
     as_large = stack >= stack[0] - 1e-9 * np.abs(stack[0])
-    return ratio(as_large.sum(axis=0), np.isfinite(stack).sum(axis=0) * np.isfinite(stack[0]))
+    share = ratio(as_large.sum(axis=0), np.isfinite(stack).sum(axis=0))
+    return np.where(np.isfinite(stack[0]), share, np.nan)
 
 
 def without_skew(z: Floats, skewness: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Replicate the data from the posterior, and compute the same statistics on every data set.
 
-A replicated person keeps their covariates and their items, and takes a trait from their own
+A replicated person keeps their covariates and their items, and takes a trait from their
 posterior. So the checks on items are not disturbed by a trait that is not quite normal, or by forms
 that were aimed at the able or the weak. The score distribution is the check on the population, and
 takes fresh traits from it.
@@ -17,17 +17,17 @@ from typing import TypeVar
 import numpy as np
 
 from irtfish.analysis.checks.curves import Curves
-from irtfish.analysis.checks.groups import Counts, Grouping
+from irtfish.analysis.checks.groups import GroupCounts, Grouping
 from irtfish.analysis.checks.panels import Panel
 from irtfish.analysis.checks.plan import REPLICATES_PER_DRAW, CheckPlan
 from irtfish.analysis.checks.reference import average, ratio
-from irtfish.analysis.checks.residuals import Residuals, ResidualSums, population, trait_bins
+from irtfish.analysis.checks.residuals import Residuals, ResidualSums, population_shares, trait_bins
 from irtfish.analysis.replicates import draw_categories
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.table import ProbabilityTable, finite
 from irtfish.system.threads import spread
 
-_Record = TypeVar("_Record", Counts, Residuals)
+_Record = TypeVar("_Record", GroupCounts, Residuals)
 _CELLS_FOR_A_THREAD = 12_000  # The smaller the arrays, the more of the time Python itself takes.
 
 
@@ -36,13 +36,22 @@ class Replication:
     """Stacks have the observed data first along axis 0, and the replicates after it."""
 
     residuals: Residuals  # stack; the observed values are means over the draws
-    counts: Counts  # stack
+    counts: GroupCounts  # stack
     scores: Ints  # stack of (sum scores,) the persons with each
     rest_score: Floats  # (items, rest groups) the mean observed rest score
     bins: Floats  # (points, bins) 0/1
-    persons: Floats  # (versions, items, points) those who answered, spread over their posteriors
-    expected: Floats  # (versions, items, points) the posterior mean of the expected score
+    persons: Floats  # (curve sets, items, points) those who answered, spread over their posteriors
+    expected: Floats  # (curve sets, items, points) the posterior mean of the expected score
     reliability: float  # the share of the trait's variance that lies between the posteriors
+
+
+@dataclass(frozen=True)
+class _Observation:
+    """The observed data at one draw. Each list has an array (points, persons) for each panel."""
+
+    sums: ResidualSums
+    log_priors: list[Floats]
+    posteriors: list[Floats]
 
 
 @dataclass(frozen=True)
@@ -51,10 +60,10 @@ class _AtDraw:
 
     observed: Residuals
     residuals: list[Residuals]
-    counts: list[Counts]
+    counts: list[GroupCounts]
     scores: list[Ints]
-    persons: Floats  # (versions, items, points)
-    expected: Floats  # (versions, items, points)
+    persons: Floats  # (curve sets, items, points)
+    expected: Floats  # (curve sets, items, points)
     uncertainty: float  # the sum of the persons' posterior variances
 
 
@@ -66,26 +75,26 @@ def replicate(
 ) -> Replication:
     panels, grouping = plan.panels, Grouping(table.structure, plan.panels)
     draws = [table.take(np.array([draw])) for draw in plan.draws]
-    sources = [generating and generating.take(np.array([draw])) for draw in plan.draws]
-    share = np.mean([population(one, panels) for one in draws[:8]], axis=0)
-    bins, centred = trait_bins(table.points, share), table.points - share @ table.points
+    sources = [generating.take(np.array([draw])) if generating else None for draw in plan.draws]
+    share = np.mean([population_shares(draw, panels) for draw in draws[:8]], axis=0)
+    bins, centred = trait_bins(share), table.points - share @ table.points
     found = spread(
         lambda parts: _at_draw(*parts, plan, grouping, bins, centred),
         zip(draws, sources, rng.spawn(len(draws)), strict=True),
         most=1 + int(np.mean([panel.observed.size for panel in panels]) / _CELLS_FOR_A_THREAD),
     )
-    observed = vars(_stacked([own.observed for own in found]))
+    observed = vars(_stacked([draw.observed for draw in found]))
     mean = Residuals(**{name: average(x).astype(np.float32) for name, x in observed.items()})
     data = [panel.observed for panel in panels]
-    uncertainty = np.mean([own.uncertainty for own in found]) / plan.n_persons
+    uncertainty = np.mean([draw.uncertainty for draw in found]) / plan.n_persons
     return Replication(
-        residuals=_stacked([mean, *(copy for own in found for copy in own.residuals)]),
-        counts=_stacked([grouping.count(data), *(copy for own in found for copy in own.counts)]),
-        scores=np.vstack([_score_counts(panels, data), *(own.scores for own in found)]),
+        residuals=_stacked([mean, *(copy for draw in found for copy in draw.residuals)]),
+        counts=_stacked([grouping.count(data), *(copy for draw in found for copy in draw.counts)]),
+        scores=np.vstack([_score_counts(panels, data), *(draw.scores for draw in found)]),
         rest_score=grouping.rest_score,
         bins=bins,
-        persons=np.mean([own.persons for own in found], axis=0, dtype=float),
-        expected=np.mean([own.expected for own in found], axis=0, dtype=float),
+        persons=np.mean([draw.persons for draw in found], axis=0, dtype=float),
+        expected=np.mean([draw.expected for draw in found], axis=0, dtype=float),
         reliability=float(1 - uncertainty / (share @ centred**2)),
     )
 
@@ -110,52 +119,51 @@ def recentred(replication: Replication) -> Replication:
     return replace(replication, residuals=moved)
 
 
+def _observe(table: ProbabilityTable, plan: CheckPlan) -> _Observation:
+    """`table` has one draw."""
+    curves = [Curves(table.structure, log_prob) for log_prob in finite(table.log_prob[0])]
+    sums, log_priors, posteriors = ResidualSums(table, curves, len(plan.pairs)), [], []
+    for panel in plan.panels:
+        log_priors.append(table.log_prior(panel.predictors, panel.group)[0])
+        posteriors.append(sums.add(panel, panel.observed, log_priors[-1]))
+    return _Observation(sums, log_priors, posteriors)
+
+
 def _at_draw(
-    one: ProbabilityTable,
-    source: ProbabilityTable | None,
+    table: ProbabilityTable,
+    generating: ProbabilityTable | None,
     rng: np.random.Generator,
     plan: CheckPlan,
     grouping: Grouping,
     bins: Floats,
     centred: Floats,
 ) -> _AtDraw:
-    panels = plan.panels
-
-    def seen_through(table: ProbabilityTable) -> tuple[ResidualSums, list[Floats], list[Floats]]:
-        """The observed residuals, and each panel's log priors and posteriors."""
-        curves = [Curves(table.structure, log_prob) for log_prob in finite(table.log_prob[0])]
-        sums = ResidualSums(table, curves, len(plan.pairs))
-        priors = [table.log_prior(panel.predictors, panel.group)[0] for panel in panels]
-        pairs = zip(panels, priors, strict=True)
-        return sums, priors, [sums.add(panel, panel.observed, prior) for panel, prior in pairs]
-
+    """Both tables have one draw. `centred` is the points less the trait's mean."""
     # The observed residuals are taken at the same draws as the replicated ones. At the posterior
     # mean they would be smaller, having been fitted.
-    observed, log_priors, posteriors = seen = seen_through(one)
-    curves = observed.curves
-    uncertainty = sum(np.sum(centred**2 @ x - (centred @ x) ** 2) for x in posteriors)
-    generator, *traits = seen_through(source) if source else seen
+    panels, observed = plan.panels, _observe(table, plan)
+    source = _observe(generating, plan) if generating else observed
     like_these, like_population = [], []
-    for panel, log_prior, posterior in zip(panels, *traits, strict=True):
-        answering = generator.curves[one.curve_set(panel.group)]
-        like_these.append(_draw_scores(panel, answering, posterior, rng))
-        like_population.append(_draw_scores(panel, answering, np.exp(log_prior), rng))
+    for panel, prior, posterior in zip(panels, source.log_priors, source.posteriors, strict=True):
+        curves = source.sums.curves[table.curve_set(panel.group)]
+        like_these.append(_draw_scores(panel, curves, posterior, rng))
+        like_population.append(_draw_scores(panel, curves, np.exp(prior), rng))
 
     residuals, counts = [], []
     for copy in zip(*like_these, strict=True):
-        sums = ResidualSums(one, curves, len(plan.pairs))
-        for panel, responses, log_prior in zip(panels, copy, log_priors, strict=True):
+        sums = ResidualSums(table, observed.sums.curves, len(plan.pairs))
+        for panel, responses, log_prior in zip(panels, copy, observed.log_priors, strict=True):
             sums.add(panel, responses, log_prior)
         residuals.append(sums.statistics(bins))
         counts.append(grouping.count(copy))
     return _AtDraw(
-        observed.statistics(bins),
-        residuals,
-        counts,
-        [_score_counts(panels, fresh) for fresh in zip(*like_population, strict=True)],
-        one.structure.sum_by_item(observed.counts, axis=1),
-        np.stack([version.mean for version in curves]),
-        uncertainty,
+        observed=observed.sums.statistics(bins),
+        residuals=residuals,
+        counts=counts,
+        scores=[_score_counts(panels, fresh) for fresh in zip(*like_population, strict=True)],
+        persons=table.structure.sum_by_item(observed.sums.counts, axis=1),
+        expected=np.stack([curves.mean for curves in observed.sums.curves]),
+        uncertainty=sum(np.sum(centred**2 @ x - (centred @ x) ** 2) for x in observed.posteriors),
     )
 
 
@@ -168,7 +176,7 @@ def _draw_scores(
     copies = []
     for _ in range(REPLICATES_PER_DRAW):
         scores = draw_categories(panel.at(curves.above, draw_categories(beyond, rng)), rng)
-        panel.masked(scores)
+        panel.mask(scores)
         copies.append(scores)
     return copies
 

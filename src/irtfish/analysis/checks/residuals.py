@@ -15,8 +15,8 @@ from irtfish.analysis.checks.reference import ratio
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.table import ProbabilityTable, normalise
 
-_BIN_WIDTH = 0.35  # in standard deviations of the trait
-_BIN_TAIL = 0.01
+_BIN_WIDTH = 0.35  # in SDs of the trait, within which a curve is nearly straight
+_BIN_TAIL = 0.01  # of the persons at either end, who are too thinly spread to get bins
 
 
 @dataclass(frozen=True)
@@ -27,23 +27,24 @@ class Residuals:
     outfit: Floats  # (items,)
     mean_square: Floats  # (items,) of the raw residuals
     q3: Floats  # (pairs,)
-    bin_residual: Floats  # (versions, items, bins) the mean residual in a narrow bin of the trait
+    bin_residual: Floats  # (curve sets, items, bins) the mean residual in a narrow bin of the trait
 
 
-def population(table: ProbabilityTable, panels: Sequence[Panel]) -> Floats:
+def population_shares(table: ProbabilityTable, panels: Sequence[Panel]) -> Floats:
     """(points,) The share of the persons at each point, under a one-draw table's prior."""
     shares = [np.exp(table.log_prior(p.predictors, p.group)[0]).mean(axis=1) for p in panels]
     return np.asarray(np.average(shares, axis=0, weights=[p.n_persons for p in panels]))
 
 
-def trait_bins(points: Floats, share: Floats) -> Floats:
-    """(points, bins) 0/1 membership. A curve is nearly straight within a bin."""
-    spread = np.sqrt(share @ (points - share @ points) ** 2)
-    stride = max(1, round(_BIN_WIDTH * spread / (points[1] - points[0])))
+def trait_bins(share: Floats) -> Floats:
+    """(points, bins) 0/1 membership, from the share of the persons at each point."""
+    position = np.arange(len(share))
+    spread = np.sqrt(share @ (position - share @ position) ** 2)
+    stride = max(1, round(_BIN_WIDTH * spread))
     first, last = np.searchsorted(np.cumsum(share), [_BIN_TAIL, 1 - _BIN_TAIL])
     n_bins = (last - first) // stride + 1
     start = first - (n_bins * stride - (last - first + 1)) // 2
-    member = (np.arange(len(points))[:, None] - start) // stride == np.arange(n_bins)
+    member = (position[:, None] - start) // stride == np.arange(n_bins)
     return np.asarray(member, dtype=np.float32)
 
 
@@ -52,20 +53,20 @@ class ResidualSums:
 
     def __init__(self, table: ProbabilityTable, curves: Sequence[Curves], n_pairs: int) -> None:
         self._table, self.curves = table, curves
-        self._steps = np.arange(len(table.points), dtype=np.float32)
+        self._positions = np.arange(len(table.points), dtype=np.float32)
         self._pair_sums = np.zeros((3, n_pairs))
-        # (versions, rows, points) The persons who chose each row, spread over their posteriors.
+        # (curve sets, rows, points) The persons who chose each row, spread over their posteriors.
         self.counts = np.zeros(table.log_prob.shape[1:], dtype=np.float32)
 
     def add(self, panel: Panel, scores: Ints, log_prior: Floats) -> Floats:
         """Take in scores (cells), and return the trait's posterior (points, persons)."""
-        version = self._table.curve_set(panel.group)
-        curves = self.curves[version]
+        curve_set = self._table.curve_set(panel.group)
+        curves = self.curves[curve_set]
         chosen = panel.indicator(scores)
         weights = np.ascontiguousarray(curves.log_prob[panel.rows].T @ chosen)
         weights += log_prior
         normalise(weights)
-        self.counts[version, panel.rows] += chosen @ weights.T
+        self.counts[curve_set, panel.rows] += chosen @ weights.T
         if self._pair_sums.size:
             panel.add_pair_sums(self._parts(panel, scores, curves.mean, weights), self._pair_sums)
         return np.asarray(weights)
@@ -76,7 +77,7 @@ class ResidualSums:
         The posterior mean of a product of two residuals is the sum of the products of these. The
         terms fall off fast: the bend of a curve matters only under a short test's wide posteriors.
         """
-        centred = self._steps[:, None] - self._steps @ weights
+        centred = self._positions[:, None] - self._positions @ weights
         linear = centred * weights
         variance = np.maximum(np.einsum("pn,pn->n", linear, centred), 1e-4)
         weighted = [(linear, variance)]
@@ -88,7 +89,7 @@ class ResidualSums:
         parts: list[Floats] = [scores - panel.averaged(mean, weights)]
         parts += [panel.averaged(mean, values * norm**-0.5) for values, norm in weighted]
         for part in parts:
-            panel.masked(part)
+            panel.mask(part)
         return parts
 
     def statistics(self, bins: Floats) -> Residuals:

@@ -1,7 +1,6 @@
 """Observed against expected by rest score: for each item's score, and for its binary splits."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,21 +11,23 @@ from irtfish.analysis.checks.replication import Replication
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.structure import TestStructure
 
-_SPLITS = ("cumulative", "sequential", "adjacent")
-_ITEMS_AT_ONCE = 100
+_SPLITS = (
+    "cumulative",
+    "sequential",
+    "adjacent",
+)  # the binary models inside grm, sequential and pcm
+_ITEMS_AT_ONCE = 100  # to bound memory
 
 
-@dataclass(frozen=True)
-class _Comparison:
-    """Some scores (those of items, or of splits) in the rest-score groups."""
+def _by_group(
+    sums: Floats, rest_score: Floats, labels: pd.DataFrame
+) -> tuple[pd.DataFrame, Floats]:
+    """A row for each score and filled group, and the stack of each score's discrepancy (scores,).
 
-    unit: Ints  # (groups with anyone in them,) the score that each row of `columns` is about
-    columns: dict[str, Floats | Ints]
-    chi2: Floats  # stack of (scores,)
-
-
-def _compare(sums: Floats, rest_score: Floats) -> _Comparison:
-    """sums: (3, data sets, scores, groups) as from `score_sums`. rest_score: (scores, groups)."""
+    The scores are those of items or of splits. `sums` is (3, data sets, scores, groups) as from
+    `score_sums`, `rest_score` is (scores, groups), and `labels` has a row for each score, whose
+    index the result keeps.
+    """
     persons, total, _ = sums
     means = ratio(total, persons)
     centre, variance = pooled_moments(sums)
@@ -34,20 +35,20 @@ def _compare(sums: Floats, rest_score: Floats) -> _Comparison:
     chi2[:, ~persons[0].any(axis=1)] = np.nan
     lower, upper = interval(means[1:])
     cell = np.nonzero(persons[0])
-    columns: dict[str, Floats | Ints] = {
-        "group": cell[1] + 1,
-        "rest_score": rest_score[cell],
-        "persons": persons[0][cell].astype(np.int64),
-        "observed": means[0][cell],
-        "expected": pooled_moments(sums[:, 1:])[0][cell],
-        "lower": lower[cell],
-        "upper": upper[cell],
-    }
-    return _Comparison(cell[0], columns, chi2)
+    frame = labels.take(cell[0]).assign(
+        group=cell[1] + 1,
+        rest_score=rest_score[cell],
+        persons=persons[0][cell].astype(np.int64),
+        observed=means[0][cell],
+        expected=pooled_moments(sums[:, 1:])[0][cell],
+        lower=lower[cell],
+        upper=upper[cell],
+    )
+    return frame, chi2
 
 
 def _pieces(structure: TestStructure, counts: Ints) -> Iterator[tuple[Ints, TestStructure, Ints]]:
-    """A few items at a time, to bound memory: their indices, layout and counts."""
+    """A few items at a time: their indices, structure and counts."""
     for start in range(0, structure.n_items, _ITEMS_AT_ONCE):
         items = np.arange(start, min(start + _ITEMS_AT_ONCE, structure.n_items))
         part, first = TestStructure(structure.n_categories[items]), structure.first_row[start]
@@ -60,10 +61,10 @@ def rest_scores(
     """The frame `rest_scores`, and the stack of each item's discrepancy (items,)."""
     frames, chi2 = [], []
     for items, part, counts in _pieces(structure, replication.counts.by_rest):
-        found = _compare(score_sums(counts, part), replication.rest_score[items])
-        item = pd.Index(names, dtype=str)[items[found.unit]]
-        frames.append(pd.DataFrame({"item": item, **found.columns}))
-        chi2.append(found.chi2)
+        labels = pd.DataFrame({"item": [names[item] for item in items]}, dtype=str)
+        frame, stack = _by_group(score_sums(counts, part), replication.rest_score[items], labels)
+        frames.append(frame)
+        chi2.append(stack)
     return pd.concat(frames, ignore_index=True), np.hstack(chi2)
 
 
@@ -81,15 +82,15 @@ def splits(
         order = np.lexsort((row, kind, part.item[row]))
         kind, row = kind[order], row[order]
         item = items[part.item[row]]
-        found = _compare(_split_sums(counts, part, kind, row), replication.rest_score[item])
-        p_values = p_value(found.chi2)[found.unit]
         labels = {
             "item": [names[index] for index in item],
             "split": [_SPLITS[index] for index in kind],
             "category": [codes[i][k] for i, k in zip(item, part.category[row], strict=True)],
         }
-        frame = pd.DataFrame(labels, dtype=str).take(found.unit).reset_index(drop=True)
-        frames.append(frame.assign(**found.columns, p_value=p_values, flagged=p_values <= LEVEL))
+        sums, rest_score = _split_sums(counts, part, kind, row), replication.rest_score[item]
+        frame, chi2 = _by_group(sums, rest_score, pd.DataFrame(labels, dtype=str))
+        p_values = p_value(chi2)[frame.index]
+        frames.append(frame.assign(p_value=p_values, flagged=p_values <= LEVEL))
     return pd.concat(frames, ignore_index=True)
 
 

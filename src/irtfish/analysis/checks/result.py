@@ -1,12 +1,8 @@
 """What the checks of one fit found."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import pandas as pd
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -62,42 +58,14 @@ class Checks:
     If `summary.adaptive`, item_rest and rest_chi2 are NaN, and rest_scores, score_distribution,
     cancellation and splits have no rows.
 
-    item_fit: one row per item, in the test's order.
-        item, persons,
-        infit, infit_lower, infit_upper,
-        outfit, outfit_lower, outfit_upper,
-        item_rest, item_rest_lower, item_rest_upper (correlation with the rest score),
-        rest_chi2, rest_chi2_lower, rest_chi2_upper (discrepancy over the rest-score groups),
-        p_value (of the four together), flagged, reason (plain words; "" unless flagged).
-    pair_fit: one row per pair of items that enough persons answered, item_a before item_b.
-        item_a, item_b, persons, q3, q3_lower, q3_upper,
-        z (distance from the replicates, as a normal deviate), flagged.
-    rest_scores: one row per item and rest-score group.
-        item, group (1 is lowest), rest_score (the group's mean), persons,
-        observed (mean item score), expected, lower, upper.
-    observed_curves: points to lay over each item's expected-score curve.
-        item, version (index into the table's versions: the DIF group, else 0),
-        trait (on the table's additive scale), persons (a sum of posterior weights, not whole),
-        observed (mean item score), expected, lower, upper.
-    score_distribution: one row per sum score, from 0 up.
-        score, observed (persons), expected, lower, upper.
-    cancellation: the rows "single" and "double", each if the data allow it.
-        condition, groups, items (the size of the table examined), comparisons,
-        violations, violations_expected (counts, whatever their size),
-        severity, severity_lower, severity_upper (violations weighted by size), p_value, flagged.
-    splits: one row per item of three or more categories, split, category and rest-score group.
-        item, split ("cumulative", "sequential" or "adjacent"),
-        category (the user's code of the category that the split leads into),
-        group, rest_score, persons (those whom the split concerns),
-        observed (share on the upper side), expected, lower, upper,
-        p_value, flagged (both for the split over all its groups, so repeated on its rows).
+    docs/checks.md explains each table's columns.
     """
 
-    item_fit: pd.DataFrame
-    pair_fit: pd.DataFrame
-    rest_scores: pd.DataFrame
-    observed_curves: pd.DataFrame
-    score_distribution: pd.DataFrame
-    cancellation: pd.DataFrame
-    splits: pd.DataFrame
+    item_fit: pd.DataFrame  # a row for each item, in the test's order
+    pair_fit: pd.DataFrame  # for each pair of items that enough persons answered
+    rest_scores: pd.DataFrame  # for each item and rest-score group
+    observed_curves: pd.DataFrame  # for each item, curve set (`version`) and bin of the trait
+    score_distribution: pd.DataFrame  # for each sum score, from 0 up
+    cancellation: pd.DataFrame  # "single" and "double", each if the data allow it
+    splits: pd.DataFrame  # for each binary split of an ordinal item, and rest-score group
     summary: Summary

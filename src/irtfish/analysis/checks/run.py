@@ -6,6 +6,7 @@ import numpy as np
 
 from irtfish.analysis.checks.cancellation import cancellation, curves_cross
 from irtfish.analysis.checks.dimension import largest_eigenvalues
+from irtfish.analysis.checks.groups import item_rest_correlations
 from irtfish.analysis.checks.items import item_fit, observed_curves
 from irtfish.analysis.checks.pairs import pair_fit
 from irtfish.analysis.checks.plan import make_plan
@@ -29,7 +30,7 @@ def run_checks(
     seed: int,
     generating: ProbabilityTable | None = None,
 ) -> Checks:
-    """Compare the sample with data replicated from the table.
+    """Compare the dataset with data replicated from the table.
 
     `names` has each item's name, and `codes` the user's code for each of its categories.
     `generating` is the table with the anchors' errors in it, where they have any. The replicates
@@ -38,11 +39,12 @@ def run_checks(
     rng = np.random.default_rng(seed)
     structure = table.structure
     points = needed_points(table, dataset)
-    table, generating = table.take_points(points), generating and generating.take_points(points)
+    table = table.take_points(points)
+    generating = generating.take_points(points) if generating else None
     plan = make_plan(table, dataset, rng)
     replication = replicate(table, generating, plan, rng)
 
-    item_rest = replication.counts.item_rest
+    item_rest = item_rest_correlations(replication.counts, structure)
     by_rest, rest_chi2 = rest_scores(replication, structure, names)
     by_split = splits(replication, structure, names, codes)
     scores, scores_p = score_distribution(replication.scores)

@@ -7,8 +7,8 @@ from irtfish.analysis.checks.groups import cut_points
 from irtfish.analysis.checks.reference import interval, p_value
 from irtfish.core.arrays import Ints
 
-_MOST_BINS = 20
-_BIN_PERSONS = 10
+_MOST_BINS = 20  # More would bury a smooth departure in their noise.
+_BIN_PERSONS = 10  # The root of a much smaller count does not have a steady variance.
 
 
 def score_distribution(stack: Ints) -> tuple[pd.DataFrame, float]:

@@ -8,9 +8,9 @@ from irtfish.core.arrays import Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.table import ProbabilityTable, finite
 
-_PROBES = 500
-_NEGLIGIBLE = 1e-5
-_LIKELIHOOD_ERROR = 1e-3  # relative, for the worst person
+_PROBES = 500  # patterns, from the lowest score to the highest, that stand for all
+_NEGLIGIBLE = 1e-5  # A point that holds less of every prior and posterior changes no statistic.
+_LIKELIHOOD_ERROR = 1e-3  # relative, for the worst person; far below the replicates' noise
 _WIDEST_SPACING = 0.45  # in standard deviations of the trait, so that plots have enough points
 
 
@@ -23,7 +23,7 @@ def needed_points(table: ProbabilityTable, dataset: Dataset) -> slice:
     narrow_to_wide = np.argsort(table.population.trait_sd.max(axis=1))
     few = table.take(narrow_to_wide[[0, -1]])
     few = replace(few, log_prob=finite(few.log_prob))
-    weights = np.hstack([at_draw for own in few.posteriors(probes) for at_draw in own.weights])
+    weights = np.hstack([at_draw for block in few.posteriors(probes) for at_draw in block.weights])
     peak = weights.max(axis=1)
     for group in np.unique(probes.group):
         peak = np.maximum(peak, np.exp(few.log_prior(probes.predictors, group).max(axis=(0, 2))))
@@ -34,11 +34,8 @@ def needed_points(table: ProbabilityTable, dataset: Dataset) -> slice:
         shares = np.array([weights[offset::stride].sum(axis=0) for offset in range(stride)])
         return bool(np.abs(stride * shares - 1).max() < _LIKELIHOOD_ERROR)
 
-    widest = int(
-        _WIDEST_SPACING
-        * np.median(table.population.trait_sd, axis=0).min()
-        / table.quadrature.spacing
-    )
+    narrowest_sd = np.median(table.population.trait_sd, axis=0).min()
+    widest = table.quadrature.steps_within(_WIDEST_SPACING * narrowest_sd)
     stride = next((stride for stride in range(widest, 1, -1) if suffices(stride)), 1)
     return slice(max(first - 1, 0), last + stride + 1, stride)
 
