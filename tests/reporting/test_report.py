@@ -211,14 +211,11 @@ def test_a_long_test_keeps_its_flagged_items_and_says_what_is_left_out(monkeypat
 
 def test_the_command_builds_the_same_bytes_silently_with_no_home(tmp_path):
     folder = saved(with_dif(), tmp_path / "fit")
-    (tmp_path / "matplotlibrc").write_text("text.usetex: True\nsvg.fonttype: path\nnonsense: 1\n")
     env = {"HOME": str(tmp_path / "absent"), "IRTFISH_CACHE": str(tmp_path / "cache")}
-    env |= {"MPLBACKEND": "absent"}
     done = cli("report", folder, "--figures=png", "--format=png", cwd=tmp_path, env=env)
     assert (done.returncode, done.stderr) == (0, "")
     assert (folder / "report.html").read_bytes() == html("dif").encode()
     assert not (tmp_path / "absent").exists()
-    assert list((tmp_path / "cache" / "matplotlib").glob("fontlist*.json"))
     irtfish.report(with_dif(), figures=tmp_path / "svg")
     drawn = {path.name: ElementTree.parse(path) for path in (tmp_path / "svg").iterdir()}
     assert {"item-004-up.svg", "dif-1.svg", "dependence.svg"} <= set(drawn)
@@ -226,11 +223,8 @@ def test_the_command_builds_the_same_bytes_silently_with_no_home(tmp_path):
 
 
 def test_figures_are_exported_as_png_and_never_over_others(tmp_path):
-    import matplotlib
-
-    before, fit = dict(dict.items(matplotlib.rcParams)), CASES["two items"]()
+    fit = CASES["two items"]()
     files = irtfish.report(fit, figures=tmp_path, format="png")
-    assert dict(dict.items(matplotlib.rcParams)) == before
     assert sorted(files) == sorted(tmp_path.iterdir())
     assert all(np.asarray(Image.open(file).convert("L")).std() > 5 for file in files)
     with pytest.raises(irtfish.InputError, match="--overwrite"):

@@ -2,6 +2,7 @@
 
 import warnings
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from irtfish.inference import grid
 from irtfish.inference import trust as sampled
 from irtfish.reporting import evidence, overlay, scale, tables
 from irtfish.reporting.chart import Chart, with_heading
-from irtfish.reporting.library import drawing
 from irtfish.reporting.methods import methods_of
 from irtfish.reporting.png import png
 from irtfish.reporting.svg import svg
@@ -114,9 +114,10 @@ def page(result: Fit | Comparison, linked: bool = True) -> bytes:
 
 def figures(result: Fit | Comparison, format: str) -> dict[str, bytes]:
     """Each figure's file name and contents, with a curve for every item."""
-    with drawing() if format == "png" else warnings.catch_warnings(action="ignore"):
-        charts = [with_heading(one) for own in _contents(result, None)[0].values() for one in own]
-        return {
-            f"{chart.name}.{format}": png(chart) if format == "png" else svg(chart, True).encode()
-            for chart in charts
-        }
+    with warnings.catch_warnings(action="ignore"):
+        sections, _ = _contents(result, None)
+    files = {}
+    for chart in chain.from_iterable(sections.values()):
+        text = svg(with_heading(chart), alone=True)
+        files[f"{chart.name}.{format}"] = png(text) if format == "png" else text.encode()
+    return files

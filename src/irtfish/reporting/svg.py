@@ -1,4 +1,4 @@
-"""Write a chart as SVG. Matplotlib could, but takes longer to load than this takes for a page."""
+"""Write a chart as SVG."""
 
 import base64
 from functools import cache
