@@ -72,12 +72,10 @@ def _lz_terms(curves: Curves, quadrature: Quadrature) -> Floats:
         return structure.sum_by_item(prob * values, axis=0)[structure.item]
 
     value, slope = (x - expectation(x) for x in (log_prob, quadrature.derivative(log_prob)))
-    # Products are far quicker than NumPy's general power.
-    value_powers, slope_powers = ((1.0, x, x * x, x * x * x) for x in (value, slope))
     terms = np.empty((*log_prob.T.shape, 2 + len(_POWERS)), dtype=np.float32)
     terms[..., 0], terms[..., 1] = value.T, slope.T
     for column, (m, n) in enumerate(_POWERS, start=2):
-        terms[..., column] = expectation(value_powers[m] * slope_powers[n]).T
+        terms[..., column] = expectation(np.prod([value] * m + [slope] * n, axis=0)).T
     return terms.reshape(-1, terms.shape[2])
 
 

@@ -39,7 +39,7 @@ def population_shares(table: ProbabilityTable, panels: Sequence[Panel]) -> Float
 def trait_bins(share: Floats) -> Floats:
     """(points, bins) 0/1 membership, from the share of the persons at each point."""
     position = np.arange(len(share))
-    spread = np.sqrt(share @ (position - share @ position) ** 2)
+    spread = float(np.sqrt(share @ (position - share @ position) ** 2))
     stride = max(1, round(_BIN_WIDTH * spread))
     first, last = np.searchsorted(np.cumsum(share), [_BIN_TAIL, 1 - _BIN_TAIL])
     n_bins = (last - first) // stride + 1
