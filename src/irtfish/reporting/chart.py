@@ -1,7 +1,7 @@
 """A chart as a list of marks, in points from its lower left corner.
 
-Layouts are fixed and no mark is clipped, so hundreds of charts are drawn in seconds. Matplotlib's
-own Axes would take longer to lay out than a small model takes to fit.
+Positions are fixed and no mark is clipped, so hundreds of charts are drawn in seconds. A plotting
+library would take longer to lay them out than a small model takes to fit.
 """
 
 import math
@@ -16,14 +16,15 @@ from numpy.typing import ArrayLike, NDArray
 from irtfish.core.arrays import Floats
 from irtfish.wording import printable, shortened
 
+# The colours go with those of style.css.
 INK, MUTED, FAINT, RULE = "#1d2733", "#5d6977", "#aeb8c2", "#e6eaee"
 BLUE, ORANGE = "#1f6a9c", "#c8501e"
+# For groups, models or chains. More could not be told apart.
 SERIES = (BLUE, "#d9822b", "#2a9d78", "#a8559f", "#6b7280", "#b5a117", "#56b4e9", "#8c3b2e")
 WIDTH, SMALL_WIDTH = 340, 170  # The wider one still fits a phone.
-TEXT_SIZE = 8.0
 # What XML forbids besides control characters, and the line feed.
 _UNWRITABLE = re.compile("[\n\ud800-\udfff\ufffe\uffff]")
-Align = Literal["left", "center", "right"]
+Align = Literal["start", "middle", "end"]  # as SVG names them
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,9 @@ class Label:
     x: float
     y: float  # of the baseline
     text: str
-    align: Align = "left"
+    align: Align = "start"
     colour: str = MUTED
-    size: float = TEXT_SIZE
+    size: float = 8.0
 
     @property
     def line(self) -> str:
@@ -76,20 +77,20 @@ class Chart:
 
 
 def with_heading(chart: Chart) -> Chart:
-    """A figure on its own carries the title and the key that a page puts beside it."""
+    """A figure in a file carries the title and the key that a page puts beside it."""
     marks, y, most = list(chart.marks), chart.height + 2, int(chart.width / 5.6)
     for name, colour in reversed(chart.key):
         marks.append(Stroke(np.array([[7, y + 3], [15, y + 3]]), colour, 2.5, 1))
         marks.append(Label(21, y, shortened(name, most)))
         y += 11
-    if not any(isinstance(own, Label) and own.text == chart.title for own in chart.marks):
+    if not any(isinstance(mark, Label) and mark.text == chart.title for mark in chart.marks):
         marks.append(Label(6, y + 2, shortened(chart.title, most), colour=INK, size=9))
         y += 16
     return replace(chart, marks=marks, height=y)
 
 
 def plain(value: float) -> str:
-    return f"{value + 0:,.10g}".replace("-", "−")
+    return f"{value:z,.10g}".replace("-", "−")
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class Axis:
         every = every[np.isfinite(every)] if np.isfinite(every).any() else np.zeros(1)
         low, high = float(every.min()), float(every.max())
         margin = (high - low) / 20
-        return cls.linear(low and low - margin, high + margin, most)
+        return cls.linear(0 if low == 0 else low - margin, high + margin, most)
 
     @classmethod
     def trait(cls, low: float, high: float, ratio: bool, most: int = 8) -> "Axis":
@@ -147,7 +148,7 @@ class Plot:
     height: float
 
     def _placed(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """(..., 2) NaN for a value above or below the panel."""
+        """(..., 2) NaN for a value above or below the plot."""
         across, up = np.broadcast_arrays(self.x.share(x), self.y.share(y))
         up = np.where(np.abs(up - 0.5) < 0.501, up, np.nan)
         places = [self.left + self.width * across, self.bottom + self.height * up]
@@ -183,29 +184,29 @@ class Plot:
         self.line(x, y, colour, 0.8)
 
     def label(self, x: float, y: float, text: str, align: Align, colour: str = MUTED) -> None:
-        """Text at a distance in points from the panel's lower left corner."""
+        """Text at a distance in points from the plot's lower left corner."""
         place = round(self.left + x, 1), round(self.bottom + y, 1)
         self.chart.marks.append(Label(*place, text, align, colour))
 
     def frame(self, x_title: str = "", y_title: str = "", x_ticks: bool = True) -> "Plot":
-        """Draw the grid and label it. The y title goes above the panel."""
+        """Draw the grid and label it. The y title goes above the plot."""
         x, y = self.x, self.y
         self.line([x.low, x.high], np.reshape([at for at, _ in y.ticks], (-1, 1)), RULE, 0.6)
         self.line(np.reshape([at for at, _ in x.ticks], (-1, 1)), [y.low, y.high], RULE, 0.6)
         for at, text in x.ticks if x_ticks else ():
-            self.label(self.width * float(x.share(at)), -11, text, "center")
+            self.label(self.width * float(x.share(at)), -11, text, "middle")
         for at, text in y.ticks:
-            self.label(-5, self.height * float(y.share(at)) - 2.8, text, "right")
+            self.label(-5, self.height * float(y.share(at)) - 2.8, text, "end")
         if x_title:
-            self.label(self.width / 2, -23, x_title, "center")
+            self.label(self.width / 2, -23, x_title, "middle")
         if y_title:
-            self.label(0, self.height + 7, y_title, "left")
+            self.label(0, self.height + 7, y_title, "start")
         return self
 
 
 def framed(chart: Chart, x: Axis, y: Axis, x_title: str, y_title: str = "") -> Plot:
-    """One panel that fills the chart, with room for its labels."""
+    """One plot that fills the chart, with room for its labels."""
     left = 8 + 5 * max([3, *(len(text) for _, text in y.ticks)])
     top = 18 if y_title else 6
-    panel = Plot(chart, x, y, left, 27, chart.width - left - 14, chart.height - 27 - top)
-    return panel.frame(x_title, y_title)
+    plot = Plot(chart, x, y, left, 27, chart.width - left - 14, chart.height - 27 - top)
+    return plot.frame(x_title, y_title)

@@ -1,6 +1,7 @@
 """Charts of the checks, of DIF and drift, and of the sampler's behaviour."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -22,12 +23,12 @@ from irtfish.reporting.chart import (
     plain,
 )
 from irtfish.reporting.scale import MOST_NAMED_ROWS, named_rows, rows_height
-from irtfish.results.fit import Fit
+from irtfish.results.fit import Fit, coordinate
 from irtfish.wording import shortened
 
-_MOST_CELLS = 250  # along a side of the heat map
-_MOST_NAMED_CELLS = 26
-_MOST_TRACED = 250
+MOST_HEAT_CELLS = 250  # along a side of the heat map, where each is then about a point wide
+_MOST_NAMED_CELLS = 26  # More names would overlap.
+_MOST_TRACED = 250  # draws of a chain, about one for each point of the chart's width
 # From the most negative Q3 to the most positive, as red, green and blue.
 _HEAT = np.array([(31, 106, 156), (247, 248, 249), (200, 80, 30)])
 
@@ -38,16 +39,16 @@ def score_distribution(checks: Checks) -> Chart:
     chart = Chart("score-distribution", "Score distribution", WIDTH, 200, key)
     x = Axis.linear(-0.5, frame["score"].max() + 0.5, 8, whole=True)
     y = Axis.holding(frame[["observed", "upper"]], 0, most=5)
-    panel = framed(chart, x, y, "Sum score", "Persons")
-    panel.band(frame["score"], frame["lower"], frame["upper"])
-    panel.line(frame["score"], frame["expected"])
-    panel.dots(frame["score"], frame["observed"], INK, 3.5 if len(frame) < 80 else 1.8)
+    plot = framed(chart, x, y, "Sum score", "Persons")
+    plot.band(frame["score"], frame["lower"], frame["upper"])
+    plot.line(frame["score"], frame["expected"])
+    plot.dots(frame["score"], frame["observed"], INK, 3.5 if len(frame) < 80 else 1.8)
     return chart
 
 
 def _heat(share: np.ndarray) -> np.ndarray:
     """(..., 3) Colours for values from -1 to 1, and white for NaN."""
-    colours = np.stack([np.interp(share, [-1, 0, 1], own) for own in _HEAT.T], axis=-1)
+    colours = np.stack([np.interp(share, [-1, 0, 1], channel) for channel in _HEAT.T], axis=-1)
     return np.asarray(np.nan_to_num(colours, nan=255).round(), dtype=np.uint8)
 
 
@@ -55,29 +56,29 @@ def dependence(checks: Checks) -> Chart:
     """Q3 of every pair below the diagonal, and of the flagged pairs above it."""
     names, pairs = pd.Index(checks.item_fit["item"]), checks.pair_fit.dropna(subset="q3")
     pairs = pairs.sort_values("q3", key=np.abs, kind="stable")
-    per_cell = -(-len(names) // _MOST_CELLS)
-    side = -(-len(names) // per_cell)
-    a, b = (names.get_indexer(pd.Index(pairs[own])) // per_cell for own in ("item_a", "item_b"))
+    per_cell = ceil(len(names) / MOST_HEAT_CELLS)
+    side = ceil(len(names) / per_cell)
+    a, b = (names.get_indexer(pd.Index(pairs[key])) // per_cell for key in ("item_a", "item_b"))
     q3, flagged = pairs["q3"].to_numpy(float), pairs["flagged"].to_numpy(bool)
     cells = np.full((side, side), np.nan)
     # Where pairs share a cell, the largest is assigned last.
     cells[a[flagged], b[flagged]], cells[b, a] = q3[flagged], q3
     limit = max(np.ceil(10 * np.abs(q3).max(initial=0)) / 10, 0.3)
 
-    numbers = [(n, text) for n, text in Axis.linear(1, len(names), 10, whole=True).ticks]
-    rows = [(n + 1.0, f"{shortened(name, 13)} ({n + 1})") for n, name in enumerate(names)]
-    rows = rows if len(names) <= _MOST_NAMED_CELLS else numbers
+    numbers = Axis.linear(1, len(names), 10, whole=True).ticks
+    named = [(n + 1.0, f"{shortened(name, 13)} ({n + 1})") for n, name in enumerate(names)]
+    rows = named if len(names) <= _MOST_NAMED_CELLS else numbers
     left = 8 + 4.7 * max(len(text) for _, text in rows)
     size, end = min(WIDTH - left - 44, 240), side * per_cell + 0.5
     chart = Chart("dependence", "Dependence between items (Q3)", WIDTH, size + 34)
-    panel = Plot(chart, Axis(0.5, end, numbers), Axis(end, 0.5, rows), left, 27, size, size)
-    panel.frame("Item number")
+    plot = Plot(chart, Axis(0.5, end, numbers), Axis(end, 0.5, rows), left, 27, size, size)
+    plot.frame("Item number")
     chart.marks.append(Picture((left, 27, size, size), _heat(cells / limit)))
-    panel.line([0.5, end], [0.5, end], MUTED, 0.5)
+    plot.line([0.5, end], [0.5, end], MUTED, 0.5)
     bar = left + size + 8, 27 + size / 4, 6, size / 2
     chart.marks.append(Picture(bar, _heat(np.linspace(1, -1, 41)[:, None])))
     for n in (-1, 0, 1):
-        panel.label(size + 17, size * (2 + n) / 4 - 2.8, plain(n * limit), "left")
+        plot.label(size + 17, size * (2 + n) / 4 - 2.8, plain(n * limit), "start")
     return chart
 
 
@@ -91,12 +92,12 @@ def intervals(
 ) -> Chart:
     """A row for each name, from `values` (rows, 3): the estimate and its interval's ends."""
     chart = Chart(name, title, WIDTH, rows_height(names) + 32)
-    panel = named_rows(chart, Axis.holding(values, -1e-9, 1e-9, most=5), names, x_title)
-    panel.line([0, 0], [panel.y.low, panel.y.high], MUTED, 0.7)
+    plot = named_rows(chart, Axis.holding(values, -1e-9, 1e-9, most=5), names, x_title)
+    plot.line([0, 0], [plot.y.low, plot.y.high], MUTED, 0.7)
     row, weight = np.arange(len(names)), 1 if len(names) <= MOST_NAMED_ROWS else 0.4
-    for own, colour in (~marked, BLUE), (marked, ORANGE):
-        panel.line(values[own, 1:], row[own, None], colour, 1.2 * weight)
-        panel.dots(values[own, 0], row[own], colour, 4.5 * weight)
+    for chosen, colour in (~marked, BLUE), (marked, ORANGE):
+        plot.line(values[chosen, 1:], row[chosen, None], colour, 1.2 * weight)
+        plot.dots(values[chosen, 0], row[chosen], colour, 4.5 * weight)
     return chart
 
 
@@ -107,10 +108,10 @@ def _shifts(name: str, title: str, x_title: str, frame: pd.DataFrame, column: st
 
 def dif(frame: pd.DataFrame) -> list[Chart]:
     charts = []
-    for n, (level, own) in enumerate(frame.groupby("level", sort=False), start=1):
-        title = f"DIF: {level} against {own['reference'].iloc[0]}"
+    for n, (level, rows) in enumerate(frame.groupby("level", sort=False), start=1):
+        title = f"DIF: {level} against {rows['reference'].iloc[0]}"
         x_title = f"How much harder for {shortened(str(level), 20)}"
-        charts.append(_shifts(f"dif-{n}", title, x_title, own, "difference"))
+        charts.append(_shifts(f"dif-{n}", title, x_title, rows, "difference"))
     return charts
 
 
@@ -122,20 +123,20 @@ def _against_limit(name: str, title: str, values: pd.Series, limit: float, start
     """Each parameter's diagnostic, and the limit that it must stay on one side of."""
     chart = Chart(name, title, WIDTH, 150)
     x = Axis.linear(0.5, len(values) + 0.5, 8, whole=True)
-    panel = framed(chart, x, Axis.holding(values, limit, start, most=5), "Parameter", title)
-    panel.line([x.low, x.high], [limit, limit], ORANGE, 0.9)
-    panel.dots(np.arange(len(values)) + 1, values, BLUE, 3.5 if len(values) < 200 else 1.8)
+    plot = framed(chart, x, Axis.holding(values, limit, start, most=5), "Parameter", title)
+    plot.line([x.low, x.high], [limit, limit], ORANGE, 0.9)
+    plot.dots(np.arange(len(values)) + 1, values, BLUE, 3.5 if len(values) < 200 else 1.8)
     return chart
 
 
 def _trace(name: str, title: str, draws: np.ndarray) -> Chart:
     """`draws` is (chains, draws)."""
-    kept = np.arange(0, draws.shape[1], -(-draws.shape[1] // _MOST_TRACED))
+    kept = np.arange(0, draws.shape[1], ceil(draws.shape[1] / _MOST_TRACED))
     chart, shown = Chart(name, f"Trace of {title}", WIDTH, 150), draws[: len(SERIES), kept]
     x, y = Axis.linear(0, draws.shape[1], whole=True), Axis.holding(shown, most=5)
-    panel = framed(chart, x, y, "Draw, with a colour for each chain", shortened(chart.title, 56))
+    plot = framed(chart, x, y, "Draw, with a colour for each chain", shortened(chart.title, 56))
     for chain, colour in zip(shown, SERIES, strict=False):
-        panel.line(kept, chain, colour, 0.5, 0.7)
+        plot.line(kept, chain, colour, 0.5, 0.7)
     return chart
 
 
@@ -145,7 +146,7 @@ def _slowest(fit: Fit, ess: pd.Series) -> Chart:
     draws = fit.posterior["posterior"].to_dataset()[name]
     if draws.ndim > 2:
         labels = list(draws.coords[draws.dims[2]].to_numpy())
-        draws = draws[:, :, labels.index(":".join(filter(None, [item, category])))]
+        draws = draws[:, :, labels.index(coordinate(item, category))]
     title = " ".join(filter(None, [name, item, category]))
     return _trace("trace-slowest", f"{title}, the slowest to mix", draws.to_numpy())
 
@@ -157,8 +158,8 @@ def _repeats(log_lik: np.ndarray, proposals: int) -> Chart:
     counts[0] = proposals - len(starts)
     chart = Chart("importance-weights", "Evenness of the importance weights", WIDTH, 150)
     x, y = Axis.linear(-0.5, len(counts) - 0.5, 8, whole=True), Axis.holding(counts, 0, most=5)
-    panel = framed(chart, x, y, "Times that a proposal was kept", "Proposals")
-    panel.bars(np.arange(len(counts) + 1) - 0.5, counts)
+    plot = framed(chart, x, y, "Times that a proposal was kept", "Proposals")
+    plot.bars(np.arange(len(counts) + 1) - 0.5, counts)
     return chart
 
 
@@ -172,5 +173,5 @@ def convergence(fit: Fit) -> list[Chart]:
         return [*charts, _repeats(log_lik.ravel(), proposals)]
     charts.append(_against_limit("r-hat", "R-hat", rows["r_hat"], MOST_R_HAT, 1))
     charts.append(_trace("trace-log-likelihood", "the log-likelihood", log_lik))
-    own = fit.parameters[["ess_bulk", "ess_tail"]].min(axis=1)
-    return [*charts, _slowest(fit, own)] if own.notna().any() else charts
+    without_dif = fit.parameters[["ess_bulk", "ess_tail"]].min(axis=1)
+    return [*charts, _slowest(fit, without_dif)] if without_dif.notna().any() else charts

@@ -7,11 +7,12 @@ import numpy as np
 from irtfish.core.arrays import Floats, Ints
 from irtfish.reporting.chart import MUTED, SERIES, Axis, Chart, plain
 from irtfish.reporting.evidence import intervals
-from irtfish.reporting.scale import item_chart, rows_by_item, score_panel
+from irtfish.reporting.scale import item_chart, rows_by_item, score_plots
 from irtfish.results.comparison import Comparison
 from irtfish.results.fit import Fit
 from irtfish.scoring.posteriors import prior_quantiles
 
+# Closer together in the tails, where the trait changes fastest.
 _PERCENTILES = np.array([1, 2, 3.5, *range(5, 100, 5), 96.5, 98, 99])
 
 
@@ -49,23 +50,25 @@ class Overlay:
     @property
     def subsampled(self) -> bool:
         summaries = [fit.checks.summary for fit in self.fits.values() if fit.checks]
-        return any(own.persons_used < own.persons for own in summaries)
+        return any(summary.persons_used < summary.persons for summary in summaries)
 
     @property
     def key(self) -> list[tuple[str, str]]:
-        names = [label + " (not trusted)" * (not fit.trusted) for label, fit in self.fits.items()]
+        names = [
+            name if fit.trusted else f"{name} (not trusted)" for name, fit in self.fits.items()
+        ]
         return list(zip(names, SERIES, strict=False))
 
     def charts(self, items: Ints) -> list[Chart]:
         """`items` counts the first fit's. The others may have them in another order."""
         read = _by_rest_score if self.by_rest_score else _by_percentile
-        curves, charts = [read(fit) for fit in self.fits.values()], []
+        draw = _draw_rest_scores if self.by_rest_score else _draw_percentiles
+        curves, charts = list(zip(SERIES, map(read, self.fits.values()), strict=False)), []
         for n in items:
             item = self.first.data.coding.items[n]
             chart = item_chart(n, item.name, 166 if self.by_rest_score else 119, self.key)
-            lines = {SERIES[m]: own[item.name] for m, own in enumerate(curves) if item.name in own}
+            lines = {colour: rows[item.name] for colour, rows in curves if item.name in rows}
             if lines:
-                draw = _draw_rest_scores if self.by_rest_score else _draw_percentiles
                 draw(chart, len(item.codes) - 1, lines)
                 charts.append(chart)
         return charts
@@ -86,9 +89,9 @@ def _by_percentile(fit: Fit) -> dict[str, Floats]:
 
 
 def _draw_percentiles(chart: Chart, top: int, lines: dict[str, Floats]) -> None:
-    [panel] = score_panel(chart, Axis.linear(0, 100, 5), top, None, "Percentile of the trait")
+    [plot] = score_plots(chart, Axis.linear(0, 100, 5), top, None, "Percentile of the trait")
     for colour, expected in reversed(lines.items()):
-        panel.line(_PERCENTILES, expected, colour, 1.1)
+        plot.line(_PERCENTILES, expected, colour, 1.1)
 
 
 def _draw_rest_scores(chart: Chart, top: int, lines: dict[str, Floats]) -> None:
@@ -96,10 +99,10 @@ def _draw_rest_scores(chart: Chart, top: int, lines: dict[str, Floats]) -> None:
     x = Axis.holding(rest, rest.min() - 0.1, rest.max() + 0.1, most=5)
     worst = max(float(np.abs(expected - observed).max()), 0.01)
     tick = Axis.linear(0, worst, 3).ticks[-1][0]
-    ticks = [(own, plain(own).replace("0.", ".")) for own in (-tick, 0, tick)]
-    panel, below = score_panel(chart, x, top, Axis(-worst, worst, ticks), "Rest score")
+    ticks = [(at, plain(at).replace("0.", ".")) for at in (-tick, 0, tick)]
+    plot, below = score_plots(chart, x, top, Axis(-worst, worst, ticks), "Rest score")
     below.line([x.low, x.high], [0, 0], MUTED, 0.7)
     for colour, (rest, expected, observed) in reversed(lines.items()):
-        panel.line(rest, expected, colour, 1.1)
+        plot.line(rest, expected, colour, 1.1)
         below.line(rest, expected - observed, colour, 0.9)
-    panel.dots(rest, observed, size=3.4)  # The last line drawn was the first model's.
+    plot.dots(rest, observed, size=3.4)  # The last line drawn was the first model's.

@@ -25,22 +25,22 @@ from irtfish.reporting.chart import (
 from irtfish.results.fit import Fit
 from irtfish.wording import shortened
 
-MOST_NAMED_ROWS = 60
-_CURVE_POINTS = 28
-_MOST_CELLS = 10_000_000  # of the table, for the Wright map
+MOST_NAMED_ROWS = 60  # More would not fit on a printed page.
+_CURVE_POINTS = 28  # A curve looks smooth with these, and more would only swell the page.
+_MOST_CELLS = 10_000_000  # of the table, so that the Wright map takes a fraction of a second
 
 
 @dataclass(frozen=True)
-class Span:
+class TraitSpan:
     """The stretch of the additive trait in which the persons lie."""
 
-    points: Ints  # evenly spaced indices into the table's points
+    points: Ints  # indices into the table's points
     low: float
     high: float
     ratio: bool
 
     @classmethod
-    def of(cls, fit: Fit) -> "Span":
+    def of(cls, fit: Fit) -> "TraitSpan":
         lower, upper = (_additive(fit, name) for name in ("q2.5", "q97.5"))
         ends = [np.nanquantile(lower, 0.01), np.nanquantile(upper, 0.99)]
         if fit.checks:
@@ -64,14 +64,14 @@ def _additive(fit: Fit, column: str) -> Floats:
     return np.log(values) if fit.scale.ratio else values
 
 
-def versions(fit: Fit) -> list[tuple[str, str]]:
+def curve_sets(fit: Fit) -> list[tuple[str, str]]:
     """The name and colour of each DIF group that is drawn. Without DIF, one with no name."""
     names = fit.scale.design.groups if fit.table.log_prob.shape[1] > 1 else [""]
     return list(zip(names, SERIES, strict=False))
 
 
 def _key(fit: Fit) -> list[tuple[str, str]]:
-    return [own for own in versions(fit) if own[0]]
+    return [(name, colour) for name, colour in curve_sets(fit) if name]
 
 
 def rows_by_item(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, Floats]:
@@ -87,33 +87,33 @@ def item_chart(
     return Chart(f"item-{number + 1:03}-{safe}".strip("-"), name, SMALL_WIDTH, height, key, flagged)
 
 
-def score_panel(chart: Chart, x: Axis, top: int, strip: Axis | None, x_title: str) -> list[Plot]:
-    """A panel for an item's mean score, and one below it if `strip` gives its axis."""
+def score_plots(chart: Chart, x: Axis, top: int, strip: Axis | None, x_title: str) -> list[Plot]:
+    """A plot for an item's mean score, and one below it if `strip` gives its axis."""
     y = Axis.linear(0, top, 4 if top > 1 else 2, whole=top > 1)
-    panel = Plot(chart, x, y, 26, chart.height - 92, chart.width - 34, 86)
+    plot = Plot(chart, x, y, 26, chart.height - 92, chart.width - 34, 86)
     if strip is None:
-        return [panel.frame(x_title)]
-    below = replace(panel, y=strip, bottom=27, height=panel.bottom - 38)
-    return [panel.frame(x_ticks=False), below.frame(x_title)]
+        return [plot.frame(x_title)]
+    below = replace(plot, y=strip, bottom=27, height=plot.bottom - 38)
+    return [plot.frame(x_ticks=False), below.frame(x_title)]
 
 
-def _draw_observed(panel: Plot, rows: Floats, colour: str | None) -> None:
+def _draw_observed(plot: Plot, rows: Floats, colour: str | None) -> None:
     """Without a group's colour, the points get their intervals and show where they leave them."""
     _, x, observed, lower, upper = rows
     size = 3 if len(x) <= 20 else 2.2
     if colour:
-        panel.dots(x, observed, colour, size)
+        plot.dots(x, observed, colour, size)
         return
-    ends = np.clip(np.column_stack([lower, upper]), panel.y.low, panel.y.high)
-    panel.line(x[:, None], ends, FAINT, 0.7)
+    ends = np.clip(np.column_stack([lower, upper]), plot.y.low, plot.y.high)
+    plot.line(x[:, None], ends, FAINT, 0.7)
     outside = (observed < lower) | (observed > upper)
-    panel.dots(x[~outside], observed[~outside], INK, size)
-    panel.dots(x[outside], observed[outside], ORANGE, 1.2 * size)
+    plot.dots(x[~outside], observed[~outside], INK, size)
+    plot.dots(x[outside], observed[outside], ORANGE, 1.2 * size)
 
 
-def item_curves(fit: Fit, span: Span, items: Ints, flagged: set[str]) -> list[Chart]:
+def item_curves(fit: Fit, span: TraitSpan, items: Ints, flagged: set[str]) -> list[Chart]:
     """The expected score with its band and observed points, above any ordinal categories."""
-    groups, structure = versions(fit), fit.table.structure
+    groups, structure = curve_sets(fit), fit.table.structure
     table = replace(fit.table, log_prob=fit.table.log_prob[:, : len(groups), :, span.points])
     lower, middle, upper = np.quantile(table.expected_scores(), [0.025, 0.5, 0.975], axis=0)
     categories = np.exp(table.log_prob[:, 0]).mean(axis=0)
@@ -125,14 +125,15 @@ def item_curves(fit: Fit, span: Span, items: Ints, flagged: set[str]) -> list[Ch
     for n in items:
         name, size = fit.data.coding.items[n].name, int(structure.n_categories[n])
         chart = item_chart(n, name, 166 if ordinal else 119, _key(fit), name in flagged)
-        panel, *below = score_panel(chart, axis, size - 1, strip, span.title)
-        for version, (_, colour) in enumerate(groups):
-            panel.band(x, lower[version, n], upper[version, n], colour)
-            panel.line(x, middle[version, n], colour)
+        plot, *below = score_plots(chart, axis, size - 1, strip, span.title)
+        for curve_set, (_, colour) in enumerate(groups):
+            plot.band(x, lower[curve_set, n], upper[curve_set, n], colour)
+            plot.line(x, middle[curve_set, n], colour)
             if (rows := observed.get(name)) is not None:
-                _draw_observed(panel, rows[:, rows[0] == version], colour * (len(groups) > 1))
-        for own in below:
-            own.line(x, categories[structure.item == n], BLUE, 0.8, 0.8)
+                in_set = rows[:, rows[0] == curve_set]
+                _draw_observed(plot, in_set, colour if len(groups) > 1 else None)
+        if ordinal:
+            below[0].line(x, categories[structure.item == n], BLUE, 0.8, 0.8)
         charts.append(chart)
     return charts
 
@@ -140,7 +141,7 @@ def item_curves(fit: Fit, span: Span, items: Ints, flagged: set[str]) -> list[Ch
 def halfway_points(table: ProbabilityTable) -> Floats:
     """(rows,) Where the odds of this category or a higher one first rise through 1, or NaN.
 
-    The log odds are averaged over draws, in the first version of the items.
+    The log odds are averaged over draws, in the first curve set.
     """
     structure, excess = table.structure, np.zeros(table.log_prob.shape[2:])
     for log_prob in table.log_prob[: max(_MOST_CELLS // excess.size, 20), 0]:
@@ -157,7 +158,7 @@ def halfway_points(table: ProbabilityTable) -> Floats:
 
 
 def named_rows(chart: Chart, x: Axis, names: Sequence[str], x_title: str) -> Plot:
-    """A panel with a row for each name, from the top at 0. Many rows go unnamed."""
+    """A plot with a row for each name, from the top at 0. Many rows go unnamed."""
     named = names if len(names) <= MOST_NAMED_ROWS else []
     ticks = [(float(n), shortened(name, 20)) for n, name in enumerate(named)]
     left = 12 + 5.2 * max([4, *(len(text) for _, text in ticks)])
@@ -166,13 +167,12 @@ def named_rows(chart: Chart, x: Axis, names: Sequence[str], x_title: str) -> Plo
 
 
 def rows_height(names: Sequence[str]) -> float:
-    rows = len(names)
-    return (
-        4 + rows * float(np.clip(140 // max(rows, 1), 11, 20)) if rows <= MOST_NAMED_ROWS else 260
-    )
+    if len(names) > MOST_NAMED_ROWS:
+        return 260
+    return 4 + len(names) * float(np.clip(140 // max(len(names), 1), 11, 20))
 
 
-def wright_map(fit: Fit, span: Span) -> tuple[Chart, list[str]]:
+def wright_map(fit: Fit, span: TraitSpan) -> tuple[Chart, list[str]]:
     """Also the items with a step that has no place on it."""
     structure, places = fit.table.structure, halfway_points(fit.table)
     names = np.array([item.name for item in fit.data.coding.items], dtype=object)
@@ -185,26 +185,27 @@ def wright_map(fit: Fit, span: Span) -> tuple[Chart, list[str]]:
     x, listed = Axis.trait(*ends, span.ratio), list(names[order])
 
     chart = Chart("wright-map", "Wright map", WIDTH, rows_height(listed) + 120)
-    panel = named_rows(chart, x, listed, span.title)
+    plot = named_rows(chart, x, listed, span.title)
     row = np.full(structure.n_items, np.nan)
     row[order] = np.arange(len(order))
     few = len(order) <= MOST_NAMED_ROWS
     if structure.n_categories.max() > 2:
-        panel.line(placed[["min", "max"]].to_numpy(), row[:, None], FAINT, 1 if few else 0.3)
-    panel.dots(places, row[structure.item], INK, 4.5 if few else 2)
+        plot.line(placed[["min", "max"]].to_numpy(), row[:, None], FAINT, 1 if few else 0.3)
+    plot.dots(places, row[structure.item], INK, 4.5 if few else 2)
 
     weights = fit.persons["count"].to_numpy(float)[known] if "count" in fit.persons else None
     counts, edges = np.histogram(means[known], 36, ends, weights=weights)
     y = Axis.holding(counts, 0, most=3)
-    above = replace(panel, y=y, bottom=panel.bottom + panel.height + 10, height=64)
+    above = replace(plot, y=y, bottom=plot.bottom + plot.height + 10, height=64)
     above.frame(y_title="Persons", x_ticks=False).bars(edges, counts)
     return chart, list(names[placed["count"].to_numpy() < structure.n_categories - 1])
 
 
-def precision(fit: Fit, span: Span) -> list[Chart]:
+def precision(fit: Fit, span: TraitSpan) -> list[Chart]:
     """Information and the standard error, both of the additive trait."""
-    frame, margin = fit.information, fit.table.quadrature.spacing / 2
-    frame = frame[frame["trait"].between(span.low - margin, span.high + margin)]
+    # The traits in a result file are rounded, so its rows are matched to the nearest points.
+    point = fit.table.quadrature.position_of(fit.information["trait"].to_numpy()).round()
+    frame = fit.information[(point >= span.points[0]) & (point <= span.points[-1])]
     charts = []
     for column, title in ("information", "Test information"), ("standard_error", "Standard error"):
         chart = Chart(column.replace("_", "-"), title, WIDTH, 170, _key(fit))
@@ -212,10 +213,10 @@ def precision(fit: Fit, span: Span) -> list[Chart]:
         top = frame[f"{column}_upper"].max()
         top = top if column == "information" else min(top, 4 * frame[column].min())
         about = f"{title}, for log ϑ" if span.ratio else title
-        panel = framed(chart, span.axis(), Axis.holding([0, top], most=5), span.title, about)
-        for version, (_, colour) in enumerate(versions(fit)):
-            own = frame[frame["version"] == version]
-            panel.band(own["trait"], own[f"{column}_lower"], own[f"{column}_upper"], colour)
-            panel.line(own["trait"], own[column], colour)
+        plot = framed(chart, span.axis(), Axis.holding([0, top], most=5), span.title, about)
+        for curve_set, (_, colour) in enumerate(curve_sets(fit)):
+            rows = frame[frame["version"] == curve_set]
+            plot.band(rows["trait"], rows[f"{column}_lower"], rows[f"{column}_upper"], colour)
+            plot.line(rows["trait"], rows[column], colour)
         charts.append(chart)
     return charts

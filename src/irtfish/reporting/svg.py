@@ -3,6 +3,7 @@
 import base64
 from functools import cache
 from io import BytesIO
+from math import ceil
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -25,7 +26,7 @@ def _path(points: Floats, height: float) -> str:
 
 
 def _png(pixels: NDArray[np.uint8]) -> str:
-    times, file = -(-_FEWEST_PIXELS // max(pixels.shape[:2])), BytesIO()
+    times, file = ceil(_FEWEST_PIXELS / max(pixels.shape[:2])), BytesIO()
     Image.fromarray(pixels.repeat(times, axis=0).repeat(times, axis=1)).save(file, "png")
     return base64.b64encode(file.getvalue()).decode()
 

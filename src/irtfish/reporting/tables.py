@@ -10,8 +10,8 @@ from irtfish.analysis.checks.result import Checks
 from irtfish.results.comparison import Comparison
 from irtfish.results.fit import Fit
 
-_MOST_ROWS = 2500
-_MOST_FLAGGED = 30
+_MOST_ROWS = 2500  # More would make a browser slow.
+_MOST_FLAGGED = 30  # in a list that is meant to be read through
 Record = Mapping[Any, Any]
 
 
@@ -20,7 +20,7 @@ class Cell:
     text: str
     aside: str = ""  # in smaller type
     marked: bool = False
-    remark: str = ""  # on a line of its own under the row
+    remark: str = ""  # on a line of its of_split under the row
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,12 @@ def _precise(value: float, sd: float) -> str:
     return number(value, decimals)
 
 
-def _grid(
-    file: str, headings: Sequence[str], n_text: int, rows: Iterable[list[Any]], total: int
+def _table(
+    file: str, headings: Sequence[str], n_text: int, rows: Iterable[list[Any]], total: int = 0
 ) -> PageTable:
-    cells = [[own if isinstance(own, Cell) else Cell(own) for own in row] for row in rows]
-    return PageTable(file, headings, n_text, cells, total)
+    """`total` counts the rows in the file, where the page may have fewer."""
+    cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
+    return PageTable(file, headings, n_text, cells, total or len(cells))
 
 
 def _records(frame: pd.DataFrame, most: int = _MOST_ROWS) -> Sequence[Record]:
@@ -67,13 +68,6 @@ def _against(row: Record, name: str, decimals: int = 2) -> Cell:
     return Cell(number(value, decimals), interval, not lower <= value <= upper)
 
 
-def _estimate(row: Record, name: str) -> list[str]:
-    return [_precise(row[own], row["sd"]) for own in (name, "sd", "q2.5", "q97.5")]
-
-
-_ESTIMATE = ("Mean", "SD", "2.5%", "97.5%")
-
-
 def item_fit(checks: Checks) -> PageTable:
     rows = (
         [
@@ -85,14 +79,14 @@ def item_fit(checks: Checks) -> PageTable:
         for row in _records(checks.item_fit)
     )
     headings = "Item", "Infit", "Outfit", "Item-rest r", "Rest-score χ²", "p"
-    return _grid("item_fit.csv", headings, 1, rows, len(checks.item_fit))
+    return _table("item_fit.csv", headings, 1, rows, len(checks.item_fit))
 
 
 def pairs(checks: Checks) -> PageTable:
     flagged = checks.pair_fit[checks.pair_fit["flagged"].astype(bool)]
     worst = flagged.sort_values("q3", key=abs, ascending=False, kind="stable")[:_MOST_FLAGGED]
     rows = ([row["item_a"], row["item_b"], _against(row, "q3")] for row in _records(worst))
-    return _grid("pair_fit.csv", ("Flagged pair", "", "Q3"), 2, rows, len(flagged))
+    return _table("pair_fit.csv", ("Flagged pair", "", "Q3"), 2, rows, len(flagged))
 
 
 def whole_test(checks: Checks) -> PageTable:
@@ -116,18 +110,20 @@ def whole_test(checks: Checks) -> PageTable:
         ]
         for title, name, size in tests
     )
-    return _grid("fit.json", ("Check", "Verdict", "Statistic", "p"), 2, rows, len(tests))
+    return _table("fit.json", ("Check", "Verdict", "Statistic", "p"), 2, rows)
 
 
 def splits(checks: Checks) -> PageTable:
     each = checks.splits.drop_duplicates(["item", "split", "category"])
     rows = []
-    for split, own in each.groupby("split", sort=False):
-        flagged = own[own["flagged"].astype(bool)]
+    for split, of_split in each.groupby("split", sort=False):
+        flagged = of_split[of_split["flagged"].astype(bool)]
         names = [f"{row['item']} ({row['category']})" for row in _records(flagged, _MOST_FLAGGED)]
-        names += ["…"] * (len(flagged) > len(names))
-        rows.append([str(split), ", ".join(names) or "none", f"{len(flagged):,} of {len(own):,}"])
-    return _grid("splits.csv", ("Split", "Flagged item (category)", "Count"), 2, rows, len(rows))
+        if len(flagged) > len(names):
+            names.append("…")
+        count = f"{len(flagged):,} of {len(of_split):,}"
+        rows.append([str(split), ", ".join(names) or "none", count])
+    return _table("splits.csv", ("Split", "Flagged item (category)", "Count"), 2, rows)
 
 
 def estimates(fit: Fit, of_items: bool) -> PageTable:
@@ -140,10 +136,10 @@ def estimates(fit: Fit, of_items: bool) -> PageTable:
         what = " ".join(filter(None, [row["parameter"], row["category"]]))
         column = ": ".join(filter(None, [row["item"], row["category"]]))
         labels = [row["item"], what] if of_items else [row["parameter"], column]
-        values = _estimate(row, "mean")
+        values = [_precise(row[name], row["sd"]) for name in ("mean", "sd", "q2.5", "q97.5")]
         rows.append([*labels, *(values if row["sd"] else [values[0], "fixed", "", ""])])
     headings = ("Item", "Parameter") if of_items else ("Parameter", "")
-    return _grid("parameters.csv", (*headings, *_ESTIMATE), 2, rows, len(frame))
+    return _table("parameters.csv", (*headings, "Mean", "SD", "2.5%", "97.5%"), 2, rows, len(frame))
 
 
 def threshold_order(frame: pd.DataFrame) -> PageTable:
@@ -159,7 +155,7 @@ def threshold_order(frame: pd.DataFrame) -> PageTable:
         for row in _records(weakest)
     )
     headings = "Item", "Threshold most in doubt", "P(ordered)"
-    return _grid("thresholds.csv", headings, 2, rows, len(weakest))
+    return _table("thresholds.csv", headings, 2, rows, len(weakest))
 
 
 def shifts(file: str, frame: pd.DataFrame, column: str) -> PageTable:
@@ -170,11 +166,11 @@ def shifts(file: str, frame: pd.DataFrame, column: str) -> PageTable:
             Cell(row["item"], row["level"] if several else "", row["flagged"]),
             Cell(number(row[column]), f"{number(row['q2.5'])} to {number(row['q97.5'])}"),
             number(row["effect_size"]),
-            Cell("flagged" * row["flagged"], marked=row["flagged"]),
+            Cell("flagged" if row["flagged"] else "", marked=row["flagged"]),
         ]
         for row in _records(frame)
     )
-    return _grid(file, ("Item", column.capitalize(), "Effect size", ""), 1, rows, len(frame))
+    return _table(file, ("Item", column.capitalize(), "Effect size", ""), 1, rows, len(frame))
 
 
 def categories(fit: Fit) -> PageTable:
@@ -186,7 +182,7 @@ def categories(fit: Fit) -> PageTable:
         ["All items" if len(sharing) == 1 else ", ".join(names), " < ".join(codes)]
         for codes, names in sharing.items()
     ]
-    return _grid("fit.json", ("Items", "Categories, from score 0 up"), 2, rows, len(rows))
+    return _table("fit.json", ("Items", "Categories, from score 0 up"), 2, rows)
 
 
 def ranking(comparison: Comparison) -> PageTable:
@@ -199,7 +195,7 @@ def ranking(comparison: Comparison) -> PageTable:
         for row in _records(comparison.table)
     )
     headings = "Model", "elpd_loo", "Difference", "SE", "Weight"
-    return _grid("comparison.csv", headings, 1, rows, len(comparison.table))
+    return _table("comparison.csv", headings, 1, rows, len(comparison.table))
 
 
 def criteria(fits: Mapping[str, Fit]) -> PageTable:
@@ -213,7 +209,7 @@ def criteria(fits: Mapping[str, Fit]) -> PageTable:
         for label, fit in fits.items()
     ]
     headings = "Model", "Parameters", "p_loo", "WAIC", "DIC", "AIC", "BIC", "Reliability"
-    return _grid("fit.json", headings, 1, rows, len(rows))
+    return _table("fit.json", headings, 1, rows)
 
 
 def checks_by_model(fits: Mapping[str, Fit]) -> PageTable:
@@ -229,6 +225,4 @@ def checks_by_model(fits: Mapping[str, Fit]) -> PageTable:
     ]
     checked = next((fit.checks for fit in fits.values() if fit.checks), None)
     tests = [row[0].text for row in whole_test(checked).rows] if checked else []
-    return _grid(
-        "fit.json", ("Model", "Items flagged", "Pairs flagged", *tests), 1, rows, len(rows)
-    )
+    return _table("fit.json", ("Model", "Items flagged", "Pairs flagged", *tests), 1, rows)
