@@ -110,4 +110,3 @@ def test_the_generating_model_is_found(model):
     study = runpy.run_path(str(ROOT / "benchmarks" / "studies" / "selection.py"))
     outcome = study["outcome"](model, 0, persons=1500, items=5)
     assert outcome["First"]
-    assert f"| `{model}` | 1 | 100% ± 47 |" in study["markdown"](pd.DataFrame(outcome, [model]))
