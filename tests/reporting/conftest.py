@@ -27,13 +27,13 @@ class Browser:
         (commands, self._to), (self._from, answers) = os.pipe(), os.pipe()
 
         def connect():  # Chromium reads descriptor 3 and writes descriptor 4.
-            copies = [fcntl.fcntl(own, fcntl.F_DUPFD, 10) for own in (commands, answers)]
+            copies = [fcntl.fcntl(end, fcntl.F_DUPFD, 10) for end in (commands, answers)]
             os.dup2(copies[0], 3)
             os.dup2(copies[1], 4)
 
+        sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []  # Root cannot have one.
         self._process = subprocess.Popen(
-            [program, *_FLAGS, f"--user-data-dir={profile}"]
-            + ["--no-sandbox"] * (os.geteuid() == 0),
+            [program, *_FLAGS, f"--user-data-dir={profile}", *sandbox],
             preexec_fn=connect,
             close_fds=False,
             stdout=subprocess.DEVNULL,
@@ -83,7 +83,7 @@ class Browser:
         while not self._seen("Page.loadEventFired"):
             self._receive()
         self.evaluate("document.body.scrollHeight")
-        urls = [own["request"]["url"] for own in self._seen("Network.requestWillBeSent")]
+        urls = [sent["request"]["url"] for sent in self._seen("Network.requestWillBeSent")]
         assert path.as_uri() in urls
         requests = [url for url in urls if url != path.as_uri() and not url.startswith("data:")]
         noise = "Log.entryAdded", "Runtime.consoleAPICalled", "Runtime.exceptionThrown"
@@ -104,6 +104,6 @@ def browser(tmp_path_factory):
     if program is None:
         assert not os.getenv("CI"), "CI must install chromium"
         pytest.skip("chromium is not on PATH")
-    own = Browser(program, tmp_path_factory.mktemp("profile"))
-    yield own
-    own.close()
+    tab = Browser(program, tmp_path_factory.mktemp("profile"))
+    yield tab
+    tab.close()

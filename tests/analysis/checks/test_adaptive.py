@@ -5,10 +5,7 @@ import pytest
 from analysis.checks.designs import ADAPTIVE, FAULTY, FIXED, Bank, administer
 from analysis.checks.tables import check, dataset_of
 
-import irtfish
 from irtfish.analysis.checks.persons import person_fit
-
-from helpers import ROOT, cli, rows
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -59,23 +56,3 @@ def test_planted_faults_are_found(design):
     pairs = check(*simulated(ADAPTIVE[design], fault="dependent pair", persons=1500)).pair_fit
     worst = pairs.loc[pairs["z"].idxmax()]
     assert worst[["item_a", "item_b", "flagged"]].tolist() == [*(f"q{n}" for n in FAULTY), True]
-
-
-def test_an_adaptive_rasch_test_is_fitted_and_compared_with_no_options(tmp_path):
-    data = ROOT / "tests" / "data" / "inputs" / "adaptive.csv"
-    done = cli("fit", data, "--seed=1", "--cores=1", "--out=rasch", cwd=tmp_path)
-    assert done.returncode == 0
-    fit = irtfish.load(tmp_path / "rasch")
-    assert fit.trusted
-    assert rows(fit, "trait_sd")["mean"].item() == pytest.approx(1.3, abs=0.12)
-    assert fit.checks.summary.items_flagged <= 2
-    assert fit.checks.summary.unidimensional
-    assert "direction" not in done.stdout + done.stderr
-    for text in (done.stdout, (tmp_path / "rasch" / "report.html").read_text(encoding="utf-8")):
-        assert "statistics of rest scores are not checked" in " ".join(text.split())
-
-    cli("fit", data, "--model=rasch", "--link=probit", "--cores=1", "--out=probit", cwd=tmp_path)
-    assert cli("compare", "rasch", "probit", "--out=both", cwd=tmp_path).returncode == 0
-    page = (tmp_path / "both" / "report.html").read_text(encoding="utf-8")
-    assert "mislead in an adaptive test" in page
-    assert "--no-checks" not in page

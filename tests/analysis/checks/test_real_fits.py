@@ -1,11 +1,13 @@
-"""A quick, seeded part of benchmarks/studies/checks.py, through Stan."""
+"""The only tests of the checks that need Stan. The first two run a part of the checks' study."""
 
 import runpy
 
 import pandas as pd
 import pytest
 
-from helpers import DATA, ROOT, quick
+import irtfish
+
+from helpers import DATA, ROOT, cli, quick, rows
 
 STUDY = runpy.run_path(str(ROOT / "benchmarks" / "studies" / "checks.py"))
 
@@ -29,3 +31,23 @@ def test_the_miskeyed_item_of_sat12_is_flagged():
     item = fit.checks.item_fit.set_index("item").loc["Item.32"]
     assert item["flagged"]
     assert item["item_rest"] < item["item_rest_lower"]
+
+
+def test_an_adaptive_rasch_test_is_fitted_and_compared_with_no_options(tmp_path):
+    data = ROOT / "tests" / "data" / "inputs" / "adaptive.csv"
+    done = cli("fit", data, "--seed=1", "--cores=1", "--out=rasch", cwd=tmp_path)
+    assert done.returncode == 0
+    fit = irtfish.load(tmp_path / "rasch")
+    assert fit.trusted
+    assert rows(fit, "trait_sd")["mean"].item() == pytest.approx(1.3, abs=0.12)
+    assert fit.checks.summary.items_flagged <= 2
+    assert fit.checks.summary.unidimensional
+    assert "direction" not in done.stdout + done.stderr
+    for text in (done.stdout, (tmp_path / "rasch" / "report.html").read_text(encoding="utf-8")):
+        assert "statistics of rest scores are not checked" in " ".join(text.split())
+
+    cli("fit", data, "--model=rasch", "--link=probit", "--cores=1", "--out=probit", cwd=tmp_path)
+    assert cli("compare", "rasch", "probit", "--out=both", cwd=tmp_path).returncode == 0
+    page = (tmp_path / "both" / "report.html").read_text(encoding="utf-8")
+    assert "mislead in an adaptive test" in page
+    assert "--no-checks" not in page

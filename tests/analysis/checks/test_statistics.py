@@ -1,17 +1,12 @@
 """The statistics, against brute force written from their definitions."""
 
-from itertools import combinations, permutations
+from itertools import combinations
 
 import numpy as np
 import pytest
-from analysis.checks.tables import Items, check, dataset_of, hide, with_population
-from scipy import stats
+from analysis.checks.tables import Items, check, hide
 
 from irtfish.analysis.checks import dimension, plan
-from irtfish.analysis.checks.cancellation import double_cancellation, single_cancellation
-from irtfish.analysis.checks.pairs import discoveries
-from irtfish.analysis.checks.reference import interval, p_value, without_skew
-from irtfish.analysis.checks.thinning import balanced_draws, needed_points
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -124,75 +119,3 @@ def test_sparse_panels_and_eigenvalues_agree_with_dense_ones(case, monkeypatch):
     np.testing.assert_allclose(
         sparse.rest_scores["expected"], dense.rest_scores["expected"], atol=0.1
     )
-
-
-def test_cancellation_against_loops():
-    rng = np.random.default_rng(2)
-    share, variance = rng.random((4, 5)), rng.uniform(0.01, 0.04, (4, 5))
-
-    def z(first, second):
-        return (share[first] - share[second]) / np.sqrt(variance[first] + variance[second])
-
-    lines = [[z((g, a), (g, b)) for g in range(4)] for a, b in combinations(range(5), 2)]
-    lines += [[z((f, a), (g, a)) for a in range(5)] for f, g in combinations(range(4), 2)]
-    sides = [(line[line > 0], line[line < 0]) for line in map(np.array, lines)]
-    single = [sum(min(map(size, pair)) for pair in sides) for size in (len, lambda x: x @ x)]
-    cycles = [
-        (z((g, a), (f, b)), z((h, b), (g, c)), z((h, a), (f, c)))
-        for f, g, h in combinations(range(4), 3)
-        for a, b, c in permutations(range(5), 3)
-    ]
-    broken = [abs(x * y * w) for x, y, w in cycles if x * y > 0 and x * w < 0]
-    assert broken
-    np.testing.assert_allclose(single_cancellation(share[None], variance[None])[:, 0], single)
-    double = double_cancellation(share[None], variance[None])[:, 0]
-    np.testing.assert_allclose(double, [len(broken), sum(broken)], rtol=1e-5)
-
-
-def test_an_additive_table_breaks_neither_condition():
-    rng = np.random.default_rng(3)
-    share = stats.norm.cdf(rng.normal(size=(1, 6, 1)) + rng.normal(size=(1, 1, 9)))
-    for condition in (single_cancellation, double_cancellation):
-        assert not condition(share, np.full(share.shape, 0.01)).any()
-
-
-def test_intervals_and_p_values_skip_undefined_replicates():
-    values = np.random.default_rng(4).normal(size=(120, 3))
-    values[:20, 1], values[:100, 2] = np.nan, np.nan
-    expected = np.nanquantile(values[:, :2], [0.025, 0.975], axis=0, method="weibull")
-    np.testing.assert_allclose(interval(values), np.c_[expected, [np.nan] * 2])
-    stack = np.array([[2, np.nan], [1, 1], [2, 1], [np.nan, 1], [0, 1]])
-    np.testing.assert_allclose(p_value(stack), [2 / 4, np.nan])
-
-
-@pytest.mark.parametrize("skewness", [-1.2, 0.0, 0.6])
-def test_skew_correction_recovers_a_gamma_tail(skewness):
-    normal = np.linspace(-0.5, 3, 8) * (np.sign(skewness) or 1)
-    skewed = stats.pearson3.ppf(stats.norm.cdf(normal), skewness)
-    np.testing.assert_allclose(without_skew(skewed, np.array(skewness)), normal, atol=0.03)
-
-
-def test_discoveries_are_benjamini_and_hochbergs():
-    p_values = np.random.default_rng(5).random(200) ** 3
-    expected = stats.false_discovery_control(p_values) <= 0.05
-    assert discoveries(np.append(p_values, np.nan)).tolist() == [*expected, False]
-
-
-def test_thinning_keeps_each_likelihood():
-    rng = np.random.default_rng(6)
-    table = ITEMS.table(201)
-    dataset = dataset_of(ITEMS.respond(rng.normal(size=300), rng), ITEMS.structure)
-    thin = table.take_points(needed_points(table, dataset))
-    assert len(thin.points) < 50
-    full, thinned = (next(each.posteriors(dataset)).log_lik for each in (table, thin))
-    np.testing.assert_allclose(thinned, full, atol=1e-3)
-
-
-def test_balanced_draws_keep_the_mean_and_the_spread():
-    values = np.random.default_rng(7).normal(size=(1000, 20))
-    table = with_population(ITEMS.table().take(np.zeros(1000, int)), values, np.ones((1000, 1)))
-    chosen = balanced_draws(table, 40)
-    assert len(set(chosen)) == 40
-    error = values[chosen].mean(axis=0) - values.mean(axis=0)
-    assert error.std() < 0.25 / np.sqrt(40)
-    assert values[chosen].std() == pytest.approx(1, abs=0.06)

@@ -1,0 +1,40 @@
+"""The methods paragraph states what a fit used."""
+
+from dataclasses import replace
+
+from reporting.cases import CASES, html, methods, words
+
+from irtfish.reporting import page as pages
+
+from helpers import fitted
+
+
+def test_the_methods_paragraph_states_what_was_used():
+    ordinal, ratio, dif = (methods(html(case)) for case in ("ordinal", "ratio", "dif"))
+    assert "with slopes [P(Y = r | Y is r−1 or r) = F(a·(θ − δ_r)), F standard normal]" in ordinal
+    assert "mean 0 and standard deviation 1." in ordinal
+    assert "were: Normal(0, 1) on each threshold; LogNormal(0, 1) on each slope." in ordinal
+    assert "The logarithm of the trait" in ratio
+    assert "normal distribution for the logarithms of the items' easiness parameters" in ratio
+    assert "scale 1.5); LogNormal(0, 1) on the standard deviation." in ratio
+    assert "slope" not in dif
+    for part in "(sex = <a>boy)", "regressed on age", "Normal(0, 1) on each DIF shift":
+        assert part in dif
+    assert "in 1 chain of 30 draws" in methods(html("two items"))
+    assert "should not be relied on" in methods(html("two items"))
+    for case in "ordinal", "ratio", "dif":
+        assert ("No-U-Turn" in methods(html(case))) == (CASES[case]().method == "nuts")
+
+
+def test_a_users_model_is_not_taken_for_the_built_in_one_of_its_name():
+    fit = CASES["ratio"]()
+    options = fit.run.options | {"model": "/models/fishburn2.stan"}
+    text = methods(pages.page(replace(fit, run=replace(fit.run, options=options))).decode())
+    assert "We fitted the model in fishburn2.stan." in text
+    assert "easiness" not in text
+
+
+def test_the_graded_models_thresholds_are_said_to_be_ordered():
+    text = pages.page(fitted("science", "grm", method="importance")).decode()
+    assert "restricted to increasing values" in methods(text)
+    assert "orders each item's thresholds by construction" in words(text)
