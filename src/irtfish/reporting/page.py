@@ -2,6 +2,7 @@
 
 import warnings
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,9 @@ from markupsafe import Markup
 
 from irtfish.analysis.shifts import SMALLEST_EFFECT
 from irtfish.core.arrays import Ints
-from irtfish.inference import grid
-from irtfish.inference import trust as sampled
+from irtfish.inference import grid, trust
 from irtfish.reporting import evidence, overlay, scale, tables
 from irtfish.reporting.chart import Chart, with_heading
-from irtfish.reporting.library import drawing
 from irtfish.reporting.methods import methods_of
 from irtfish.reporting.png import png
 from irtfish.reporting.svg import svg
@@ -22,13 +21,14 @@ from irtfish.results.comparison import ERRORS, LEAST_LEAD, Comparison
 from irtfish.results.fit import Fit
 from irtfish.wording import counted, listed, printable
 
-_MOST_CURVES = 500  # on a page
+_MOST_CURVES = 500  # on a page, which then takes about 2 MB
 Charts = dict[str, list[Chart]]
 
 
 def _flagged_items(fit: Fit) -> set[str]:
-    frames = fit.checks.item_fit if fit.checks else None, fit.dif, fit.anchors
-    return {name for own in frames if own is not None for name in own["item"][own["flagged"]]}
+    frames = [fit.checks.item_fit if fit.checks else None, fit.dif, fit.anchors]
+    flagged = [frame["item"][frame["flagged"]] for frame in frames if frame is not None]
+    return set(chain.from_iterable(flagged))
 
 
 def _drawn_items(fit: Fit, most: int | None) -> Ints:
@@ -39,25 +39,20 @@ def _drawn_items(fit: Fit, most: int | None) -> Ints:
 
 
 def _of_fit(fit: Fit, most: int | None) -> tuple[Charts, dict[str, Any]]:
-    span, checks = scale.Span.of(fit), fit.checks
+    span, checks = scale.TraitSpan.of(fit), fit.checks
     wright, unplaced = scale.wright_map(fit, span)
+    has_scores = checks is not None and len(checks.score_distribution) > 0
     charts = {
         "items": scale.item_curves(fit, span, _drawn_items(fit, most), _flagged_items(fit)),
         "wright": [wright],
         "precision": scale.precision(fit, span),
-        "scores": [evidence.score_distribution(checks)]
-        if checks and len(checks.score_distribution)
-        else [],
+        "scores": [evidence.score_distribution(checks)] if checks and has_scores else [],
         "dependence": [evidence.dependence(checks)] if checks and len(checks.pair_fit) else [],
         "dif": [] if fit.dif is None else evidence.dif(fit.dif),
         "drift": [] if fit.anchors is None else [evidence.drift(fit.anchors)],
         "convergence": evidence.convergence(fit),
     }
-    return charts, {
-        "fit": fit,
-        "unplaced": unplaced,
-        "persons_flagged": fit.share_of_persons_flagged,
-    }
+    return charts, {"fit": fit, "unplaced": unplaced}
 
 
 def _of_comparison(comparison: Comparison, most: int | None) -> tuple[Charts, dict[str, Any]]:
@@ -66,8 +61,7 @@ def _of_comparison(comparison: Comparison, most: int | None) -> tuple[Charts, di
         "ranking": [overlay.ranking(comparison)],
         "items": shown.charts(_drawn_items(shown.first, most)),
     }
-    facts = {"fit": shown.first, "persons_flagged": shown.first.share_of_persons_flagged}
-    return charts, {"comparison": comparison, "overlay": shown, **facts}
+    return charts, {"comparison": comparison, "overlay": shown, "fit": shown.first}
 
 
 def _contents(result: Fit | Comparison, most: int | None) -> tuple[Charts, dict[str, Any]]:
@@ -92,8 +86,9 @@ def _templates() -> Environment:
     environment.globals |= {
         "tables": tables,
         "methods_of": methods_of,
-        "limits": sampled,
+        "limits": trust,
         "grid_tolerance": grid.TOLERANCE,
+        "most_heat_cells": evidence.MOST_HEAT_CELLS,
         "errors": ERRORS,
         "least_lead": LEAST_LEAD,
         "smallest_effect": SMALLEST_EFFECT,
@@ -114,9 +109,10 @@ def page(result: Fit | Comparison, linked: bool = True) -> bytes:
 
 def figures(result: Fit | Comparison, format: str) -> dict[str, bytes]:
     """Each figure's file name and contents, with a curve for every item."""
-    with drawing() if format == "png" else warnings.catch_warnings(action="ignore"):
-        charts = [with_heading(one) for own in _contents(result, None)[0].values() for one in own]
-        return {
-            f"{chart.name}.{format}": png(chart) if format == "png" else svg(chart, True).encode()
-            for chart in charts
-        }
+    with warnings.catch_warnings(action="ignore"):
+        sections, _ = _contents(result, None)
+    files = {}
+    for chart in chain.from_iterable(sections.values()):
+        text = svg(with_heading(chart), alone=True)
+        files[f"{chart.name}.{format}"] = png(text) if format == "png" else text.encode()
+    return files
