@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from measures.checks.designs import ADAPTIVE, FIXED, Bank, administer, frame_of, item_by_item
+from analysis.checks.designs import ADAPTIVE, FIXED, Bank, administer, frame_of, item_by_item
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from measures.checks.tables import table_of
+from analysis.checks.tables import table_of
 
 from irtfish.core.structure import TestStructure
 
