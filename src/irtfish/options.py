@@ -5,6 +5,7 @@ This module is imported by `irtfish --help`, so it imports nothing heavy.
 
 import csv
 import difflib
+import io
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -73,16 +74,30 @@ def take(group: type[T], given: Mapping[str, Any]) -> T:
     return group(**{f.name: given[f.name] for f in fields(group) if f.name in given})  # type: ignore[arg-type]
 
 
+def non_defaults(*groups: Options) -> dict[str, Any]:
+    """The options that differ from their defaults."""
+    return {
+        declared.name: getattr(group, declared.name)
+        for group in groups
+        for declared in fields(group)  # type: ignore[arg-type]
+        if getattr(group, declared.name) != declared.default
+    }
+
+
 def as_arguments(options: Options) -> list[str]:
-    """The options that differ from their defaults, as they would be typed."""
-    words = []
-    for declared in fields(options):  # type: ignore[arg-type]
-        value = getattr(options, declared.name)
-        if value != declared.default:
-            text = ",".join(value) if isinstance(value, tuple) else str(value)
-            name = flag(declared.name if value is not False else f"no_{declared.name}")
-            words += [name] if isinstance(value, bool) else [f"{name}={text}"]
-    return words
+    """`non_defaults` as a command's arguments, not yet quoted for a shell."""
+    return [_argument(name, value) for name, value in non_defaults(options).items()]
+
+
+def _argument(name: str, value: Any) -> str:
+    """The equals sign lets a value start with a minus."""
+    if isinstance(value, bool):
+        return flag(name if value else f"no_{name}")
+    if isinstance(value, tuple):
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(value)
+        value = line.getvalue()
+    return f"{flag(name)}={value}"
 
 
 def refuse_unknown(given: Iterable[str], *groups: type) -> None:
@@ -122,8 +137,9 @@ class Modelling(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         columns = [entry.partition("=")[0] for entry in dict.fromkeys(self.reference)]
-        for column in (column for column in columns if columns.count(column) > 1):
-            raise InputError(f"--reference gives {column} more than one level. Choose one.")
+        for column in columns:
+            if columns.count(column) > 1:
+                raise InputError(f"--reference gives {column} more than one level. Choose one.")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,13 @@
 """Gather a file's problems into one message that ends with the mended command."""
 
-import csv
-import io
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from irtfish.data.options import Reading
 from irtfish.errors import InputError
-from irtfish.options import flag
+from irtfish.options import as_arguments, non_defaults
 
 _MOST_SHOWN = 20
 
@@ -61,22 +59,13 @@ class Problems:
         return InputError("\n".join(lines))
 
     def _mended_command(self) -> str:
-        chosen = {
-            declared.name: value
-            for declared in fields(Reading)
-            if (value := getattr(self._mended, declared.name)) != declared.default
-        }
         if self._command is None:
-            return ", ".join(f"{name}={value!r}" for name, value in chosen.items())
-        return " ".join([shlex.join(self._command), *(_typed(*pair) for pair in chosen.items())])
+            keywords = non_defaults(self._mended)
+            return ", ".join(f"{name}={value!r}" for name, value in keywords.items())
+        return " ".join([shlex.join(self._command), *map(_quoted, as_arguments(self._mended))])
 
 
-def _typed(name: str, value: Any) -> str:
-    """The equals sign lets a value start with a minus."""
-    if value is True:
-        return flag(name)
-    if isinstance(value, tuple):
-        line = io.StringIO()
-        csv.writer(line, lineterminator="").writerow(value)
-        value = line.getvalue()
-    return f"{flag(name)}={shlex.quote(value)}"
+def _quoted(argument: str) -> str:
+    """Only the value is quoted, as a user would type it."""
+    name, equals, value = argument.partition("=")
+    return f"{name}={shlex.quote(value)}" if equals else name
