@@ -16,12 +16,10 @@ from irtfish.data.answers import Answers
 from irtfish.data.cells import MISSING_MARKS, integer, plain, tidy
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
-from irtfish.data.raw_table import Column, RawTable
+from irtfish.data.raw_table import Column, RawTable, narrowed
 from irtfish.data.roles import Roles, chosen, matching
 from irtfish.errors import InputError
 from irtfish.wording import counted, listed, shortened
-
-_MOST_PER_ROW = 10**9
 
 
 @dataclass(frozen=True)
@@ -101,9 +99,7 @@ def _ids(table: RawTable, name: str, problems: Problems) -> NDArray[Any]:
     column = table.columns[name].merged(str.strip)
     fault = None
     if "" in column.texts:
-        fault = (
-            f"is empty on {table.place(int((column.index == column.texts.index('')).argmax()))}."
-        )
+        fault = f"is empty on {table.place(column.first_row(''))}."
     elif len(column.texts) < table.n_rows:
         earlier, later = _first_repeat(column.index)
         fault = (
@@ -135,12 +131,12 @@ def _counts(table: RawTable, name: str, problems: Problems) -> Ints:
         for text, doubt in zip(column.texts, grouped, strict=True)
     ]
     counts = np.array([-1 if value is None else value for value in values])[column.index]
-    bad = (counts < 0) | (counts > _MOST_PER_ROW)
+    bad = (counts < 0) | (counts > limits.PERSONS_PER_ROW)
     if bad.any():
         row = int(bad.argmax())
         problems.add(
             f"Column {name} has '{shortened(column.at(row))}' on {table.place(row)}. A count "
-            f"must be a whole number from 0 to {_MOST_PER_ROW}, in digits alone."
+            f"must be a whole number from 0 to {limits.PERSONS_PER_ROW}, in digits alone."
         )
     return np.where(bad, 1, counts)
 
@@ -152,7 +148,7 @@ def _long(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
     limits.refuse_above(limits.PERSONS, len(person.texts), "persons")
     for column in (person, item):
         if "" in column.texts:
-            row = int(column.where("".__eq__).argmax())
+            row = column.first_row("")
             problems.add(f"Column {column.name} is empty on {table.place(row)}. Fill it in.")
             raise problems.error()
         if not matching(reading.keep, [column.name]):
@@ -195,7 +191,7 @@ def _refuse_respelled(column: Column, table: RawTable, problems: Problems) -> No
     first: dict[str, str] = {}
     for text in column.texts:
         if (other := first.setdefault(text.lstrip("0").rstrip(".").casefold(), text)) != text:
-            rows = [int(column.where(each.__eq__).argmax()) for each in (other, text)]
+            rows = column.first_row(other), column.first_row(text)
             problems.add(
                 f"Column {column.name} has {shortened(other)} on {table.place(rows[0])} and "
                 f"{shortened(text)} on {table.place(rows[1])}. Spell them alike, or add "
@@ -206,4 +202,4 @@ def _refuse_respelled(column: Column, table: RawTable, problems: Problems) -> No
 
 def _in_file_order(column: Column) -> Column:
     ordered = column.take(np.arange(len(column.index)))
-    return replace(ordered, index=ordered.index.astype(np.min_scalar_type(len(ordered.texts))))
+    return replace(ordered, index=narrowed(ordered.index, len(ordered.texts)))

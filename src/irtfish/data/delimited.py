@@ -12,18 +12,22 @@ import pandas as pd
 
 from irtfish.core.arrays import Ints
 from irtfish.data.header import find_header
-from irtfish.data.raw_table import Column, RawTable, generated_names, refuse_oversize, table_of
+from irtfish.data.limits import refuse_oversize
+from irtfish.data.raw_table import Column, RawTable, generated_names, narrowed, table_of
 from irtfish.errors import InputError
 from irtfish.system.threads import spread
 from irtfish.wording import counted
 
-_DECLARED = re.compile(rb'"?sep=([,;|\t ])"?[,;\t]*\n', re.IGNORECASE)
 _Part = tuple[list[str], Ints]  # some rows of a column: distinct texts, and an index into them
-_BLOCK_BYTES = 10_000_000
-_MOST_AT_ONCE = 4  # pandas takes over ten times a block's size to parse it.
-_SAMPLE_ROWS = 100
-_SAMPLE_CELLS = 50_000
-_SAMPLE_BYTES = 16_000
+
+# Excel takes the separator from such a first line.
+_DECLARED = re.compile(rb'"?sep=([,;|\t ])"?[,;\t]*\n', re.IGNORECASE)
+# Threads parse blocks side by side, and pandas takes over ten times a block's size to do so.
+_BLOCK_BYTES, _MOST_AT_ONCE = 10_000_000, 4
+# The top rows settle the separator and the header. Wide files show both in fewer rows.
+_TOP_ROWS, _TOP_CELLS, _TOP_BYTES = 100, 50_000, 16_000
+# A short cell is read into one 64-bit word, which is much faster than making it a string.
+_SHORT = "S8"
 
 
 def read_delimited(
@@ -42,39 +46,45 @@ def read_delimited(
         data = re.sub(rb"(?m)(?<! ) +$", b"", data)
     lines = _Lines(data, separator, unit)
 
-    sample = lines.sample()
-    rows = [row for _, row in sample]
+    line_of, rows = lines.top()
     start, named = find_header(rows, header)
     notices = []
-    if any(cell.strip() for row in rows[:start] for cell in row):
-        notices.append(f"Skipped the title above {unit} {sample[start][0]}.")
-    names = rows[start] if named else generated_names(len(rows[start]))
-    if not named:
+    if any(map(_filled, rows[:start])):
+        notices.append(f"Skipped the title above {unit} {line_of[start]}.")
+    if named:
+        names, first = rows[start], _first_below(rows, start)
+    else:
+        names, first = generated_names(len(rows[start])), start
         notices.append(f"No row names the columns, so they are called {names[0]} to {names[-1]}.")
-    first = next((k for k in range(start + named, len(rows)) if "".join(rows[k]).strip()), None)
-    if not named or (first is not None and len(rows[start + 1]) == len(rows[first])):
-        first = start + named
-    if first is None:
-        raise InputError("The file has a header but no rows of responses.")
 
-    names = _widened(names, rows[first:])
-    columns = lines.columns(sample[first][0], names, rows[first:])
-    return replace(
-        table_of(columns, lambda row: lines.place(first + row), notices), padded=True, named=named
-    )
+    columns = lines.columns(line_of[first], _widened(names, rows[first:]), rows[first:])
+    table = table_of(columns, lambda row: lines.place(first + row), notices)
+    return replace(table, padded=True, named=named)
+
+
+def _filled(row: list[str]) -> bool:
+    return bool("".join(row).strip())
+
+
+def _first_below(rows: list[list[str]], header: int) -> int:
+    """The first row of responses. A blank one of full width may be a person who gave none."""
+    for k in range(header + 1, len(rows)):
+        if _filled(rows[k]):
+            return header + 1 if len(rows[header + 1]) == len(rows[k]) else k
+    raise InputError("The file has a header but no rows of responses.")
 
 
 def _separator(data: bytes) -> str:
     """Judged from the last of the first lines, as titles come before them."""
-    lines = list(islice(filter(bytes.strip, io.BytesIO(data)), _SAMPLE_ROWS))
-    sample = b"".join(lines[len(lines) // 2 :])[:_SAMPLE_BYTES].decode(errors="ignore")
+    lines = list(islice(filter(bytes.strip, io.BytesIO(data)), _TOP_ROWS))
+    text = b"".join(lines[len(lines) // 2 :])[:_TOP_BYTES].decode(errors="ignore")
     # A space separates only where nothing else does.
-    present = [mark for mark in ",;\t|" if mark in sample] or [" " if " " in sample else ","]
+    present = [mark for mark in ",;\t|" if mark in text] or [" " if " " in text else ","]
     if len(present) == 1:
         return present[0]
     import clevercsv  # slow to import, and most files do not need it
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=present)
+    dialect = clevercsv.Detector().detect(text, delimiters=present)
     return str(dialect.delimiter) if dialect and dialect.delimiter in present else present[0]
 
 
@@ -111,32 +121,34 @@ class _Lines:
                 f"A cell on {self.unit} {line} does not end. Look for an unclosed quotation mark."
             ) from error
 
-    def sample(self) -> list[tuple[int, list[str]]]:
-        sample, cells, filled = [], 0, 0
+    def top(self) -> tuple[list[int], list[list[str]]]:
+        """The lines on which the top rows start, and those rows."""
+        line_of, rows, n_cells, n_filled = [], [], 0, 0
         for line, row in self.rows():
             refuse_oversize(0, len(row))
-            sample.append((line, row))
-            if "".join(row).strip():
-                cells, filled = cells + len(row), filled + 1
-            if filled >= _SAMPLE_ROWS or (cells > _SAMPLE_CELLS and filled >= 10):
+            line_of.append(line)
+            rows.append(row)
+            if _filled(row):
+                n_cells, n_filled = n_cells + len(row), n_filled + 1
+            if n_filled >= _TOP_ROWS or (n_cells > _TOP_CELLS and n_filled >= 10):
                 break
-        if not filled:
+        if not n_filled:
             raise InputError("The file is empty.")
-        return sample
+        return line_of, rows
 
     def place(self, position: int) -> str:
         found = next(islice(self.rows(), position, None), None)
         return f"{self.unit} {found[0]}" if found else f"the last {self.unit}"
 
-    def columns(self, first_line: int, names: list[str], sample: list[list[str]]) -> list[Column]:
+    def columns(self, first_line: int, names: list[str], top: list[list[str]]) -> list[Column]:
         """The cells from `first_line` on."""
         offset = sum(map(len, islice(io.BytesIO(self.data), first_line - 1)))
         refuse_oversize(self.data.count(b"\n", offset), len(names))
-        whole = [row for row in sample if len(row) == len(names)]
-        kinds = [_kind([row[k] for row in whole]) for k in range(len(names))]
+        whole = [row for row in top if len(row) == len(names)]
+        dtypes = [_dtype([row[k] for row in whole]) for k in range(len(names))]
         try:
             spans = self._blocks(offset)
-            blocks = spread(lambda own: self._parse(self.data[own], kinds), spans, _MOST_AT_ONCE)
+            blocks = spread(lambda span: self._parse(self.data[span], dtypes), spans, _MOST_AT_ONCE)
         except ValueError as error:
             self._refuse_ragged(first_line, len(names))
             raise InputError(
@@ -151,34 +163,31 @@ class _Lines:
             self._refuse_ragged(first_line, len(names))
         return columns
 
-    def _parse(self, block: bytes, kinds: list[str]) -> list[_Part]:
-        """A column whose cells prove too long for its kind is read again as strings."""
-        # A first row of our own fixes the width, so that pandas refuses longer rows.
-        top = self.separator.join("x" * len(kinds)).encode()
+    def _parse(self, block: bytes, dtypes: list[str]) -> list[_Part]:
+        """A column whose cells prove not to be short is read again as strings."""
+        # An added first row fixes the width, so that pandas refuses longer rows.
+        ruler = self.separator.join("x" * len(dtypes)).encode()
         frame = pd.read_csv(
-            io.BytesIO(b"\n".join([top, block])),
+            io.BytesIO(b"\n".join([ruler, block])),
             sep=self.separator,
             header=None,
-            dtype=dict(enumerate(kinds)),
+            dtype=dict(enumerate(dtypes)),
             na_filter=False,
             skipinitialspace=True,
         )
-        parts, needed = [], list(kinds)
-        for k, kind in enumerate(kinds):
-            cells = np.ascontiguousarray(frame[k], dtype=kind)[1:]
-            if kind == "object":
+        parts, needed = [], list(dtypes)
+        for k, dtype in enumerate(dtypes):
+            cells = np.ascontiguousarray(frame[k], dtype=dtype)[1:]
+            if dtype == _SHORT:
+                index, words = pd.factorize(cells.view(np.uint64), size_hint=16)
+                texts = [text.decode() for text in words.view(_SHORT).tolist() if len(text) < 8]
+                if len(texts) < len(words):
+                    needed[k] = "object"
+            else:
                 index, distinct = pd.factorize(cells)
                 texts = distinct.tolist()
-            else:
-                index, distinct = pd.factorize(cells.view(f"u{cells.itemsize}"), size_hint=16)
-                short = [
-                    text for text in distinct.view(kind).tolist() if len(text) < cells.itemsize
-                ]
-                texts = list(map(bytes.decode, short))
-                if len(short) < len(distinct):
-                    needed[k] = "object"
-            parts.append((texts, index.astype(np.min_scalar_type(len(distinct)))))
-        return parts if needed == kinds else self._parse(block, needed)
+            parts.append((texts, narrowed(index, len(texts))))
+        return parts if needed == dtypes else self._parse(block, needed)
 
     def _blocks(self, start: int) -> Iterator[slice]:
         """Runs of whole rows, none of which ends within quotation marks."""
@@ -193,7 +202,7 @@ class _Lines:
 
     def _refuse_ragged(self, first_line: int, width: int) -> None:
         for line, row in self.rows():
-            if len(row) != width and line >= first_line and "".join(row).strip():
+            if len(row) != width and line >= first_line and _filled(row):
                 raise InputError(
                     f"The table has {counted(width, 'column')}, but {self.unit} {line} has "
                     f"{counted(len(row), 'cell')}. Mend or delete that {self.unit}."
@@ -206,19 +215,17 @@ def _occurrences(separator: str, column: Column) -> int:
     return int(np.array([text.count(separator) for text in column.texts])[column.index].sum())
 
 
-def _kind(sample: list[str]) -> str:
-    """Short cells are read as a few bytes each, which is much faster than making them strings."""
-    longest = max((len(cell.encode()) for cell in sample), default=0)
-    if longest > 6 or 2 * len(set(sample)) > max(len(sample), 40):
-        return "object"
-    return "S4" if longest < 3 else "S8"
+def _dtype(cells: list[str]) -> str:
+    """Strings for long cells, and for IDs, which would all have to be decoded one by one."""
+    longest = max((len(cell.encode()) for cell in cells), default=0)
+    mostly_distinct = 2 * len(set(cells)) > max(len(cells), 40)
+    return "object" if longest > 6 or mostly_distinct else _SHORT
 
 
 def _joined(name: str, parts: list[_Part]) -> Column:
-    new, texts = pd.factorize(
-        np.array([text for texts, _ in parts for text in texts], dtype=object)
-    )
+    every_text = np.array([text for texts, _ in parts for text in texts], dtype=object)
+    new, texts = pd.factorize(every_text)
     starts = np.cumsum([len(texts) for texts, _ in parts])[:-1]
-    lookups = np.split(new.astype(np.min_scalar_type(len(texts))), starts)
+    lookups = np.split(narrowed(new, len(texts)), starts)
     index = [lookup.take(index) for lookup, (_, index) in zip(lookups, parts, strict=True)]
     return Column(name, texts.tolist(), np.concatenate(index))

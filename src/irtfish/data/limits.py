@@ -2,11 +2,13 @@
 
 from irtfish.errors import InputError
 
-BYTES = 4_000_000_000  # after unpacking
+BYTES = 4_000_000_000  # after unpacking, as the whole text is held in memory
 CELLS = 1_000_000_000  # keeps every index within 32 bits
-PERSONS = 20_000_000
-ITEMS = 10_000
+PERSONS = 20_000_000  # Each has an ID in memory.
+PERSONS_PER_ROW = 10**9  # keeps the sum of a --count column within 64 bits
+ITEMS = 10_000  # The search for linked forms holds a table of items × items.
 CATEGORIES = 101  # a scale from 0 to 100
+LEVELS = 100  # of a categorical covariate or group, as each gets a coefficient
 
 
 def refuse_above(limit: int, number: int, what: str) -> None:
@@ -14,3 +16,8 @@ def refuse_above(limit: int, number: int, what: str) -> None:
         raise InputError(
             f"The data have more than {limit:,} {what}, which is the limit. Use a part of them."
         )
+
+
+def refuse_oversize(n_rows: int, n_columns: int) -> None:
+    refuse_above(2 * ITEMS, n_columns, "columns")
+    refuse_above(CELLS, n_rows * n_columns, "cells")

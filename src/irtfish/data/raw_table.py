@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from irtfish.core.arrays import Bools, Ints
-from irtfish.data import limits
 from irtfish.data.cells import spell, tidy
 from irtfish.errors import InputError
 from irtfish.wording import listed
@@ -37,12 +36,14 @@ class Column:
 
     def distinct(self) -> "Column":
         new, texts = pd.factorize(np.array(self.texts, dtype=object))
-        index = new.astype(np.min_scalar_type(len(texts)))[self.index]
-        return replace(self, texts=texts.tolist(), index=index)
+        return replace(self, texts=texts.tolist(), index=narrowed(new, len(texts))[self.index])
 
     def where(self, test: Callable[[str], object]) -> Bools:
         """(rows,) Whether each row's text passes the test."""
         return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.index]
+
+    def first_row(self, text: str) -> int:
+        return int((self.index == self.texts.index(text)).argmax())
 
     def at(self, row: int) -> str:
         return self.texts[int(self.index[row])]
@@ -77,6 +78,11 @@ class RawTable:
             n_rows=len(rows),
             place=lambda row: self.place(int(rows[row])),
         )
+
+
+def narrowed(index: Ints, n_texts: int) -> Ints:
+    """In the smallest type that holds it: for most items, one byte a cell."""
+    return index.astype(np.min_scalar_type(n_texts))
 
 
 def column_of(name: str, values: "pd.Series[Any]") -> Column:
@@ -128,8 +134,3 @@ def table_of(
         )
     by_name = {column.name: column for column in named}
     return RawTable(by_name, len(named[0].index), place, row_names, tuple(notices))
-
-
-def refuse_oversize(n_rows: int, n_columns: int) -> None:
-    limits.refuse_above(2 * limits.ITEMS, n_columns, "columns")
-    limits.refuse_above(limits.CELLS, n_rows * n_columns, "cells")

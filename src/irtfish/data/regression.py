@@ -7,12 +7,11 @@ import pandas as pd
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
+from irtfish.data import limits
 from irtfish.data.coded import Responses
 from irtfish.data.roles import matching
 from irtfish.errors import InputError
 from irtfish.options import Modelling
-
-MOST_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,10 @@ def group_column(modelling: Modelling) -> str | None:
 def _levels(column: pd.Series, reference: str | None) -> tuple[str, ...]:
     """With the reference first, and the others in the column's own order."""
     levels = [str(level) for level in column.cat.remove_unused_categories().cat.categories]
-    if len(levels) > MOST_LEVELS:
+    if len(levels) > limits.LEVELS:
         raise InputError(
             f"Column {column.name!r} has {len(levels):,} different values, and the limit for a "
-            f"categorical column is {MOST_LEVELS}. Merge some, or leave the column out."
+            f"categorical column is {limits.LEVELS}. Merge some, or leave the column out."
         )
     if reference is not None and reference not in levels:
         raise InputError(

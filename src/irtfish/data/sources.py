@@ -19,7 +19,7 @@ from irtfish.data import limits
 from irtfish.data.cells import spell
 from irtfish.data.delimited import read_delimited
 from irtfish.data.options import Reading
-from irtfish.data.raw_table import RawTable, column_of, generated_names, refuse_oversize, table_of
+from irtfish.data.raw_table import RawTable, column_of, generated_names, table_of
 from irtfish.errors import InputError
 from irtfish.wording import listed
 
@@ -97,7 +97,7 @@ def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
 
 
 def _from_frame(frame: pd.DataFrame) -> RawTable:
-    refuse_oversize(*frame.shape)
+    limits.refuse_oversize(*frame.shape)
     numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     names = generated_names(frame.shape[1]) if numbered else list(map(spell, frame.columns))
     columns = [column_of(name, frame.iloc[:, k]) for k, name in enumerate(names)]
