@@ -25,6 +25,7 @@ from irtfish.wording import counted, listed, shortened
 @dataclass(frozen=True)
 class Arranged:
     table: RawTable
+    roles: Roles
     ids: NDArray[Any]  # (persons,)
     person_of: Ints  # (rows of the table,)
     row_counts: Ints | None  # (persons,)
@@ -40,7 +41,7 @@ def arrange(table: RawTable, roles: Roles, reading: Reading, problems: Problems)
         table = table.without_blank_rows(only_at_end=True)
     if not table.n_rows:
         raise InputError("The data have no rows of responses.")
-    problems.context = table.notices
+    problems.table_notices = table.notices
     if unused := _except(roles.factors, roles.variables):
         problems.notices.append(
             f"--categorical marks {listed(unused)} as describing persons, but a fit uses such a "
@@ -87,7 +88,7 @@ def _wide(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
     names = [n for n in _wanted(roles.others, table.columns, reading) if n not in no_items]
     missing = _no_response(reading, table.columns)
     items = [Answers(table.columns[n], rows, rows, counts, missing(n), table.place) for n in names]
-    return Arranged(table, ids, rows, counts, items, _except(roles.others, names))
+    return Arranged(table, roles, ids, rows, counts, items, _except(roles.others, names))
 
 
 def _except(names: Sequence[str], used: Collection[str]) -> list[str]:
@@ -181,9 +182,8 @@ def _long(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
         )
     problems.notices.append(f"Read as long data, from the columns {listed(roles.long)}.")
     left_out = [*roles.others, *_except(item.texts, names)]
-    return Arranged(
-        table, np.array(person.texts, dtype=object), person.index, None, items, left_out
-    )
+    ids = np.array(person.texts, dtype=object)
+    return Arranged(table, roles, ids, person.index, None, items, left_out)
 
 
 def _refuse_respelled(column: Column, table: RawTable, problems: Problems) -> None:

@@ -67,5 +67,5 @@ class Responses:
     pattern_of: Ints  # (persons in the file,) -1 for no responses or a count of 0
     row_counts: Ints | None  # (persons in the file,) the --count column
     coding: Coding
-    notices: tuple[str, ...]  # every recoding, and everything left out
     digest: str  # of items, responses and counts; the same for any order of rows and columns
+    notices: tuple[str, ...] = ()  # every recoding, and everything left out

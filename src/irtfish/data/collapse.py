@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -17,14 +16,6 @@ from irtfish.data.coded import Item
 from irtfish.system.threads import spread
 
 _BLOCK = 1 << 18  # responses handled at a time
-
-
-@dataclass(frozen=True)
-class Collapsed:
-    patterns: Patterns
-    variables: pd.DataFrame  # one row per pattern
-    pattern_of: Ints  # (persons,)
-    digest: str
 
 
 def structure_of(items: Sequence[Item]) -> TestStructure:
@@ -66,10 +57,13 @@ def indicators(
 
 def collapse(
     items: Sequence[Item], chosen: csr_array, row_counts: Ints | None, variables: pd.DataFrame
-) -> Collapsed:
-    """Merge the persons who agree in `chosen` (persons, rows) and in `variables`."""
-    weights = np.ones(chosen.shape[0], dtype=np.int64) if row_counts is None else row_counts
-    persons = np.flatnonzero((np.diff(chosen.indptr) > 0) & (weights > 0))
+) -> tuple[Patterns, pd.DataFrame, Ints, str]:
+    """Merge the persons who agree in `chosen` (persons, rows) and in `variables`.
+
+    Returns the `patterns`, `variables`, `pattern_of` and `digest` that `Responses` describes.
+    """
+    counts = np.ones(chosen.shape[0], dtype=np.int64) if row_counts is None else row_counts
+    persons = np.flatnonzero((np.diff(chosen.indptr) > 0) & (counts > 0))
     prints = _fingerprints(items, chosen).take(persons, axis=0)
     values = [_sortable(variables[name])[persons] for name in sorted(variables.columns)]
     order = np.lexsort([*values, prints[:, 0]]) if values else prints[:, 0].argsort()
@@ -81,13 +75,13 @@ def collapse(
     starts = np.flatnonzero(new_pattern)
     pattern_of = np.full(chosen.shape[0], -1)
     pattern_of[persons] = np.cumsum(new_pattern) - 1
-    weights = weights[persons]
+    counts = counts[persons]
 
     digest = hashlib.sha256(json.dumps(sorted((i.name, len(i.codes)) for i in items)).encode())
     digest.update(prints[new_responses].astype("<u8").tobytes())
-    digest.update(np.add.reduceat(weights, np.flatnonzero(new_responses)).astype("<i8").tobytes())
-    return Collapsed(
-        Patterns(structure_of(items), chosen[persons[starts]], np.add.reduceat(weights, starts)),
+    digest.update(np.add.reduceat(counts, np.flatnonzero(new_responses)).astype("<i8").tobytes())
+    return (
+        Patterns(structure_of(items), chosen[persons[starts]], np.add.reduceat(counts, starts)),
         variables.iloc[persons[starts]].reset_index(drop=True),
         pattern_of,
         digest.hexdigest(),

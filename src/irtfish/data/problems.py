@@ -9,7 +9,7 @@ from irtfish.data.options import Reading
 from irtfish.errors import InputError
 from irtfish.options import as_arguments, non_defaults
 
-_MOST_SHOWN = 20
+_MOST_SHOWN = 20  # about one screen
 
 
 class Problems:
@@ -18,7 +18,7 @@ class Problems:
     def __init__(self, reading: Reading, command: Sequence[str] | None) -> None:
         """`command` is the user's command without the reading options; None for data in memory."""
         self.notices: list[str] = []
-        self.context: Sequence[str] = ()  # how the table was found, which may be the real fault
+        self.table_notices: Sequence[str] = ()  # how it was found, which may be the real fault
         self.takes_id = False  # whether the mended command may name an ID column
         self.hopeless = False  # whether any mended command would only fit nonsense
         self._found: list[str] = []
@@ -45,13 +45,16 @@ class Problems:
     def __bool__(self) -> bool:
         return bool(self._found)
 
+    def all_notices(self) -> tuple[str, ...]:
+        return (*self.table_notices, *self.notices)
+
     def error(self) -> InputError:
         lines = self._found
         if len(lines) > 1:
             lines = [f"The data have {len(lines)} problems.", *(f"- {line}" for line in lines)]
         if len(self._found) > _MOST_SHOWN:
             lines[_MOST_SHOWN + 1 :] = [f"- And {len(self._found) - _MOST_SHOWN:,} more."]
-        lines = [*self.context, *lines]
+        lines = [*self.table_notices, *lines]
         if self._mended != self._given and not self.hopeless:
             start = "After the changes above" if self._needs_user else "If that is what you mean"
             verb = "pass" if self._command is None else "run"

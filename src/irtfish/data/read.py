@@ -4,25 +4,25 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
-from irtfish.data.answers import without_absentees
+from irtfish.core.arrays import Ints
+from irtfish.data.answers import Answers, without_absentees
 from irtfish.data.arrange import Arranged, arrange
 from irtfish.data.coded import Coding, Item, Responses
 from irtfish.data.coherence import screen_correlations, screen_links
-from irtfish.data.collapse import Collapsed, collapse, indicators, structure_of
+from irtfish.data.collapse import collapse, indicators, structure_of
 from irtfish.data.options import Reading
 from irtfish.data.plan import plan_items
 from irtfish.data.problems import Problems
-from irtfish.data.roles import Roles, assign_roles
+from irtfish.data.roles import assign_roles
 from irtfish.data.sources import Source, read_table
 from irtfish.data.strays import report_strays
-from irtfish.data.variables import Ranges, ranges_of, read_variables
+from irtfish.data.variables import ranges_of, read_variables
 from irtfish.errors import InputError
-from irtfish.options import take
 from irtfish.system.threads import spread
 from irtfish.wording import counted, listed
 
@@ -49,7 +49,7 @@ def read_responses(
     """
     table = read_table(source, reading)
     roles = assign_roles(table, reading, variables, factors)
-    problems = Problems(reading, _typed(command, source, other_options))
+    problems = Problems(reading, _command(command, source, other_options))
     problems.takes_id = roles.id is None or roles.id == table.row_names
     data = arrange(table, roles, reading, problems)
     if roles.id and not roles.long and reading.id is None:
@@ -65,17 +65,6 @@ def read_responses(
             text = f"At least two items with varying responses are needed, but {found}."
             problems.add(" ".join([text, *problems.notices]))
         raise problems.error()
-    coded = spread(lambda scale: scale.answers.coded(scale.category_of), plan.scales)
-    chosen = indicators(structure_of(items), coded, len(data.ids))
-    del coded
-    done = _collapse(items, chosen, data, roles, reading, problems, {})
-    del chosen
-    if not problems.hopeless:
-        screen_correlations(done.patterns, plan, curves_may_fall, problems)
-    screen_links(done.patterns, names, anchors, reading.equivalent_groups, problems)
-    if problems:
-        raise problems.error()
-
     used = set(names)
     coding = Coding(
         items=items,
@@ -90,50 +79,46 @@ def read_responses(
         long=roles.long,
         count=roles.count,
         left_out=(*data.left_out, *(item.name for item in data.items if item.name not in used)),
-        variables=ranges_of(done.variables),
     )
-    return _responses(done, data, coding, problems)
+    responses = _coded([scale.answers for scale in plan.scales], coding, data, reading, problems)
+    if not problems.hopeless:
+        screen_correlations(responses.patterns, plan, curves_may_fall, problems)
+    screen_links(responses.patterns, names, anchors, reading.equivalent_groups, problems)
+    if problems:
+        raise problems.error()
+    coding = replace(coding, variables=ranges_of(responses.variables))
+    return replace(responses, coding=coding, notices=problems.all_notices())
 
 
 def read_coded(
     source: Source,
     coding: Coding,
     *,
-    id: str | None = None,
-    long: Sequence[str] = (),
-    exclude: Sequence[str] = (),
-    missing: Sequence[str] = (),
     variables: Sequence[str] = (),
     factors: Sequence[str] = (),
-    keep: Sequence[str] = (),
-    header: str = "auto",
-    sheet: str | None = None,
-    encoding: str | None = None,
     command: Sequence[str] = ("irtfish", "score"),
     other_options: Sequence[str] = (),
+    **options: Any,
 ) -> Responses:
-    """Code any of a fit's items as the fit did, without screening. The result has all its items."""
-    given = take(
-        Reading,
-        {"id": id, "long": long, "exclude": exclude, "missing": missing, "keep": keep}
-        | {"header": header, "sheet": sheet, "encoding": encoding},
-    )
+    """Code any of a fit's items as the fit did, without screening. The result has all its items.
+
+    `options` are the reading options in SCORING_READING.
+    """
+    given = Reading(**options)
     table = read_table(source, given)
     columns = table.columns
     long = given.long or (coding.long if set(coding.long) <= set(columns) else ())
-    stored_id = coding.id if coding.id in columns and coding.id not in given.exclude else None
+    usable = columns.keys() - given.exclude
     reading = replace(
         given,
-        id=given.id or (None if long else stored_id),
+        id=given.id or (coding.id if coding.id in usable and not long else None),
         long=long,
-        count=coding.count
-        if coding.count in columns and coding.count not in given.exclude
-        else None,
+        count=coding.count if coding.count in usable else None,
         missing=(*coding.missing, *given.missing),
         levels=coding.levels,
     )
     roles = assign_roles(table, reading, variables, factors, spoken_for=coding.category_of)
-    problems = Problems(given, _typed(command, source, other_options))
+    problems = Problems(given, _command(command, source, other_options))
     data = arrange(table, roles, reading, problems)
 
     if not table.named and not columns.keys() >= coding.category_of.keys():
@@ -157,22 +142,19 @@ def read_coded(
     if coding.omitted == "wrong":
         present = without_absentees(present, len(data.ids))
 
-    coded = {item.name: item.coded(coding.category_of[item.name]) for item in present}
-    nobody = np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int8)
-    answers = [coded.pop(item.name, nobody) for item in coding.items]
-    chosen = indicators(structure_of(coding.items), answers, len(data.ids))
-    del answers
-    done = _collapse(coding.items, chosen, data, roles, reading, problems, coding.variables)
+    responses = _coded(present, coding, data, reading, problems)
     if problems:
         raise problems.error()
     if len(present) < len(coding.items):
         problems.notices.append(f"The data have {len(present)} of the {len(coding.items)} items.")
-    return _responses(done, data, coding, problems)
+    return replace(responses, notices=problems.all_notices())
 
 
-def _typed(command: Sequence[str], source: Source, options: Sequence[str]) -> list[str] | None:
-    in_memory = isinstance(source, pd.DataFrame | np.ndarray)
-    return None if in_memory else [*command, os.fspath(source), *options]  # type: ignore[arg-type]
+def _command(start: Sequence[str], source: Source, options: Sequence[str]) -> list[str] | None:
+    """The user's command without the reading options; None for data in memory."""
+    if isinstance(source, pd.DataFrame | np.ndarray):
+        return None
+    return [*start, os.fspath(source), *options]
 
 
 def _note_left_out(names: Sequence[str], problems: Problems) -> None:
@@ -180,42 +162,35 @@ def _note_left_out(names: Sequence[str], problems: Problems) -> None:
         problems.notices.append(f"Did not use {listed(names, most=40)}.")
 
 
-def _collapse(
-    items: Sequence[Item],
-    chosen: csr_array,
-    data: Arranged,
-    roles: Roles,
-    reading: Reading,
-    problems: Problems,
-    fitted: Ranges,
-) -> Collapsed:
+def _coded(
+    present: Sequence[Answers], coding: Coding, data: Arranged, reading: Reading, problems: Problems
+) -> Responses:
+    """Apply the coding to the items that are present, and collapse the persons."""
+    chosen = indicators(structure_of(coding.items), _categories(present, coding), len(data.ids))
     counted_in = np.diff(chosen.indptr) > 0
-    if silent := int((~counted_in).sum()):
-        first = (
-            listed(data.ids[~counted_in][:5])
-            if silent <= 5
-            else f"first {data.ids[~counted_in][0]}"
+    if len(silent := data.ids[~counted_in]):
+        who = listed(silent) if len(silent) <= 5 else f"first {silent[0]}"
+        problems.notices.append(
+            f"Left out {counted(len(silent), 'person')} with no response ({who})."
         )
-        problems.notices.append(f"Left out {counted(silent, 'person')} with no response ({first}).")
     if data.row_counts is not None:
         counted_in &= data.row_counts > 0
     if not counted_in.any():
         if not problems:
             problems.add("Nobody in the data responded to any item.")
         raise problems.error()
-    people = read_variables(data, roles, reading, counted_in, problems, fitted)
-    return collapse(items, chosen, data.row_counts, people)
-
-
-def _responses(done: Collapsed, data: Arranged, coding: Coding, problems: Problems) -> Responses:
-    return Responses(
-        items=coding.items,
-        patterns=done.patterns,
-        variables=done.variables,
-        ids=data.ids,
-        pattern_of=done.pattern_of,
-        row_counts=data.row_counts,
-        coding=coding,
-        notices=(*problems.context, *problems.notices),
-        digest=done.digest,
+    people = read_variables(data, reading, counted_in, problems, coding.variables)
+    patterns, variables, pattern_of, digest = collapse(
+        coding.items, chosen, data.row_counts, people
     )
+    return Responses(
+        coding.items, patterns, variables, data.ids, pattern_of, data.row_counts, coding, digest
+    )
+
+
+def _categories(present: Sequence[Answers], coding: Coding) -> list[tuple[Ints, Ints]]:
+    """For each of the coding's items, the persons who responded and their categories."""
+    coded = spread(lambda item: item.coded(coding.category_of[item.name]), present)
+    by_name = dict(zip((item.name for item in present), coded, strict=True))
+    nobody = np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int8)
+    return [by_name.get(item.name, nobody) for item in coding.items]

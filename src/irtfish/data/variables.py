@@ -12,7 +12,7 @@ from irtfish.data.cells import MISSING_MARKS, number, plain, tidy
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
 from irtfish.data.raw_table import Column
-from irtfish.data.roles import Roles, matching
+from irtfish.data.roles import matching
 from irtfish.wording import counted, listed, shortened
 
 Ranges = Mapping[str, list[float] | None]
@@ -25,17 +25,13 @@ _GROUPED = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def read_variables(
-    data: Arranged,
-    roles: Roles,
-    reading: Reading,
-    counted_in: Bools,
-    problems: Problems,
-    fitted: Ranges,
+    data: Arranged, reading: Reading, counted_in: Bools, problems: Problems, fitted: Ranges
 ) -> pd.DataFrame:
     """One row per person. Only the persons that are `counted_in` need a value.
 
     `fitted` holds the kind and range of the variables of an earlier fit, which then stand.
     """
+    roles = data.roles
     declared = declared_missing(reading.missing, data.table.columns)
     kept = matching(reading.keep, roles.variables)
     declared_groups = {*kept, *matching(reading.categorical, roles.variables)}
