@@ -1,12 +1,12 @@
-"""Find the categories of anchored items where a small or able sample leaves some unused."""
+"""Give anchored items their categories, of which few or able persons may leave some unused."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from irtfish.data.answers import Answers
 from irtfish.data.cells import BINARY_LABELS, integer, plain
 from irtfish.data.problems import Problems
-from irtfish.data.scales import BINARY_CODES
-from irtfish.data.strays import main_run
+from irtfish.data.scales import BINARY_CODES, ItemScale
+from irtfish.data.strays import main_run, report_strays
 from irtfish.wording import listed
 
 Codes = tuple[str, ...]
@@ -59,10 +59,33 @@ def anchor_codes(
                     found[item.name] = codes[::-1] if turned else codes
                     break
             else:
-                unsure += [item.name] if len(item.counts) == 1 else []
+                if len(item.counts) == 1:
+                    unsure.append(item.name)
     if unsure:
         problems.add(
             f"Everyone gave the same answer to the anchored {listed(unsure)}, and nothing shows "
             "which category that is. List the codes from lowest to highest in --levels."
         )
     return found
+
+
+def anchored_scales(
+    items: Sequence[Answers],
+    fixed: Mapping[str, Codes],
+    levels: Codes,
+    reverse: Collection[str],
+    problems: Problems,
+) -> list[ItemScale]:
+    """Anchors keep their codes, whose order says already whether they are reversed."""
+    strays = {i.name: set(i.counts) - set(map(plain, fixed[i.name])) for i in items}
+    items = report_strays(items, strays, "among the anchored items' codes", problems)
+    rank = {plain(level): k for k, level in enumerate(levels)}
+    for item in items:
+        ends = [plain(fixed[item.name][k]) for k in (0, -1)]
+        first, last = (rank.get(end, integer(end)) for end in ends)
+        if item.name in reverse and first is not None and last is not None and first < last:
+            problems.add(
+                f"--reverse names {item.name}, but its anchor has the codes "
+                f"{listed(fixed[item.name])}, not reversed. Code it as it was for the anchor."
+            )
+    return [ItemScale.of(item, fixed[item.name]) for item in items]

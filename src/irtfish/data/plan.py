@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from irtfish.data import limits
-from irtfish.data.anchored import anchor_codes
+from irtfish.data.anchored import anchor_codes, anchored_scales
 from irtfish.data.answers import Answers, without_absentees
 from irtfish.data.arrange import Arranged
 from irtfish.data.cells import MISSING_MARKS, integer, plain
@@ -22,7 +22,6 @@ from irtfish.data.scales import (
     split_scales,
 )
 from irtfish.data.screening import Screening
-from irtfish.data.strays import report_strays
 from irtfish.errors import InputError
 from irtfish.wording import counted, listed
 
@@ -55,58 +54,63 @@ def plan_items(
     _note_missing(items, problems)
 
     key = {} if reading.key is None else read_key(reading.key)
-    scales, items = _keyed(items, key, len(data.ids), screening)
-    unknown = {name: steps for name, steps in anchors.items() if name not in fixed}
+    binary, items = _keyed(items, key, len(data.ids), screening)
+    uncoded = {name: steps for name, steps in anchors.items() if name not in fixed}
     if reading.split is None:
-        fixed |= anchor_codes(items, unknown, reading.levels, reverse, problems)
-    binary = items if reading.split else [scale.answers for scale in scales]
-    fixed |= {item.name: BINARY_CODES for item in binary if item.name in unknown and item.counts}
-    if reading.split is None:
-        scales = [scale.reversed() if scale.name in reverse else scale for scale in scales]
-        ordinal = _anchored(
-            [i for i in items if i.name in fixed], fixed, reverse, reading, problems
-        )
-        items = [item for item in items if item.name not in fixed]
-    elif scales:
+        fixed |= anchor_codes(items, uncoded, reading.levels, reverse, problems)
+        fixed |= {s.name: BINARY_CODES for s in binary if s.name in uncoded and s.answers.counts}
+        binary = [scale.reversed_if_in(reverse) for scale in binary]
+        anchored = [item for item in items if item.name in fixed]
+        ordinal = anchored_scales(anchored, fixed, reading.levels, reverse, problems)
+        others = [item for item in items if item.name not in fixed]
+        free, constant, _ = _free_scales(others, fixed, reverse, screening)
+        ordinal += [scale.reversed_if_in(reverse) for scale in free]
+    elif binary:
         raise InputError("--key makes items binary already, so it cannot go with --split.")
     else:
-        ordinal = []
+        fixed |= {item.name: BINARY_CODES for item in items if item.name in uncoded and item.counts}
+        free, constant, common = _free_scales(items, fixed, reverse, screening)
+        common = range(0) if reading.levels else common
+        binary, ordinal = split_scales(free, reading.split, reverse, common, problems), []
 
-    levels = set(map(plain, reading.levels))
-    single = [i for i in items if len(i.counts) < 2 and not (i.name in fixed and i.counts)]
-    lone = {item.name for item in single}
-    kinds = screening.kinds([item for item in items if item.name not in lone])
-    common = common_range(kinds.numeric)
-    free = [ItemScale.of(item, labels) for item, labels in kinds.labelled]
-    for item in kinds.numeric:
-        if not item.counts or (len(item.counts) < 2 and item.name not in fixed):
-            single.append(item)
-        elif scale := numeric_scale(item, common, item.name in reverse, problems):
-            free.append(scale)
-    if reading.split is None:
-        ordinal += [scale.reversed() if scale.name in reverse else scale for scale in free]
-    else:
-        scales = split_scales(
-            free, reading.split, reverse, range(0) if levels else common, problems
-        )
-
-    for scale in scales:
+    for scale in binary:
         if len(fixed.get(scale.name, BINARY_CODES)) != 2:
             problems.add(f"Item {scale.name} is binary here, but not among the anchors.")
-    constant = [s.answers for s in [*scales, *ordinal] if len(s.used()) < 2 and s.name not in fixed]
-    _note_constant([*single, *constant], problems)
-    position = {item.name: k for k, item in enumerate(data.items)}
-    gone = {item.name for item in constant}
-    scales, ordinal = (
-        sorted((s for s in each if s.name not in gone), key=lambda s: position[s.name])
-        for each in ([*scales, *ordinal], ordinal)
-    )
+    varying = {}
+    for scale in [*binary, *ordinal]:
+        if len(scale.used()) > 1 or scale.name in fixed:
+            varying[scale.name] = scale
+        else:
+            constant.append(scale.answers)
+    _note_constant(constant, problems)
+    scales = [varying[item.name] for item in data.items if item.name in varying]
     turned = tuple(scale.name for scale in scales if scale.name in reverse)
     if turned:
         problems.notices.append(f"Reversed {listed(turned, most=40)}.")
-    problems.notices += describe_scales(ordinal)
-    used = {scale.name: key[scale.name] for scale in scales if scale.name in key}
-    return CodingPlan(scales, used, turned, kept, reading.levels)
+    scored = {scale.name for scale in binary}
+    problems.notices += describe_scales([scale for scale in scales if scale.name not in scored])
+    used_key = {scale.name: key[scale.name] for scale in scales if scale.name in key}
+    return CodingPlan(scales, used_key, turned, kept, reading.levels)
+
+
+def _free_scales(
+    items: Sequence[Answers], fixed: Collection[str], reverse: Collection[str], screening: Screening
+) -> tuple[list[ItemScale], list[Answers], range]:
+    """The scales that the answers show, the items that do not vary, and the common range."""
+
+    def stays(item: Answers) -> bool:
+        return len(item.counts) >= (1 if item.name in fixed else 2)
+
+    constant = [item for item in items if not stays(item)]
+    labelled, numeric = screening.kinds([item for item in items if stays(item)])
+    scales = [ItemScale.of(item, labels) for item, labels in labelled]
+    common = common_range(numeric)
+    for item in numeric:
+        if not stays(item):  # It has lost its stray cells.
+            constant.append(item)
+        elif scale := numeric_scale(item, common, item.name in reverse, screening.problems):
+            scales.append(scale)
+    return scales, constant, common
 
 
 def _levels(items: Sequence[Answers], reading: Reading) -> tuple[str, ...]:
@@ -156,28 +160,6 @@ def _keyed(
     # An item that nobody answered was not presented.
     scales = [ItemScale(i, BINARY_CODES, scored[i.name] if i.counts else {}) for i in keyed]
     return scales, [item for item in others if item.name not in unkeyed]
-
-
-def _anchored(
-    items: Sequence[Answers],
-    fixed: Mapping[str, tuple[str, ...]],
-    reverse: Collection[str],
-    reading: Reading,
-    problems: Problems,
-) -> list[ItemScale]:
-    """Anchors keep their codes, whose order says already whether they are reversed."""
-    strays = {i.name: set(i.counts) - set(map(plain, fixed[i.name])) for i in items}
-    items = report_strays(items, strays, "among the anchored items' codes", problems)
-    rank = {plain(level): k for k, level in enumerate(reading.levels)}
-    for item in items:
-        ends = [plain(fixed[item.name][k]) for k in (0, -1)]
-        first, last = (rank.get(end, integer(end)) for end in ends)
-        if item.name in reverse and first is not None and last is not None and first < last:
-            problems.add(
-                f"--reverse names {item.name}, but its anchor has the codes "
-                f"{listed(fixed[item.name])}, not reversed. Code it as it was for the anchor."
-            )
-    return [ItemScale.of(item, fixed[item.name]) for item in items]
 
 
 def _note_missing(items: Sequence[Answers], problems: Problems) -> None:

@@ -13,7 +13,7 @@ from irtfish.data.strays import integer_counts
 from irtfish.errors import InputError
 from irtfish.wording import listed
 
-BINARY_CODES = ("0", "1")
+BINARY_CODES = ("0", "1")  # of an item that a key or --split has scored
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ class ItemScale:
         seen = ("" if a in self.answers.missing else a for a in self.answers.tally)
         return {self.category_of[answer] for answer in seen if answer in self.category_of}
 
-    def reversed(self) -> "ItemScale":
+    def reversed_if_in(self, reverse: Collection[str]) -> "ItemScale":
+        if self.name not in reverse:
+            return self
         last = len(self.codes) - 1
         mirrored = {answer: last - k for answer, k in self.category_of.items()}
         return ItemScale(self.answers, self.codes[::-1], mirrored)
@@ -93,30 +95,31 @@ def split_scales(
 ) -> list[ItemScale]:
     """Make items binary. A reversed item is mirrored on its scale first."""
     cut, whole = plain(split), integer(plain(split))
-    done, unsure, found = [], [], False
+    common_codes = list(map(str, common[:1000]))  # A stray code can make the range vast.
+    binary, unsure, divides = [], [], False
     for scale in scales:
         answers = list(map(plain, scale.codes))
         numbers = list(map(integer, answers))
-        consecutive = None not in numbers and set(answers) <= set(map(str, common[:1000]))
+        consecutive = None not in numbers and set(answers) <= set(common_codes)
         if consecutive and scale.name not in reverse:
-            answers = list(map(str, common[:1000]))
+            answers = common_codes
         if cut in answers:
             first = answers.index(cut)
         elif whole is not None and None not in numbers:
             first = sum(n is not None and n < whole for n in numbers)
         elif len(answers) == 2:
-            done.append(scale.reversed() if scale.name in reverse else scale)
+            binary.append(scale.reversed_if_in(reverse))
             continue
         else:
             first = 0
-        found |= 0 < first < len(answers)
+        divides |= 0 < first < len(answers)
         if scale.name in reverse:
             if consecutive and len(answers) != len(common):
                 unsure.append(scale.name)
-            answers.reverse()
+            answers = answers[::-1]
         category_of = {answer: int(k >= first) for k, answer in enumerate(answers)}
-        done.append(ItemScale(scale.answers, BINARY_CODES, category_of))
-    if scales and not found and not problems:
+        binary.append(ItemScale(scale.answers, BINARY_CODES, category_of))
+    if scales and not divides and not problems:
         raise InputError(
             f"--split must be a category above the lowest, such as {scales[0].codes[-1]}, "
             f"not {split}."
@@ -125,10 +128,10 @@ def split_scales(
         problems.add(
             f"To reverse and then split {listed(unsure)}, the ends of the scale must be known. "
             "List its codes in --levels.",
-            levels=map(str, common[:1000]),
+            levels=common_codes,
         )
     problems.notices.append(f"Split the items: {split} and above count as 1, the rest as 0.")
-    return done
+    return binary
 
 
 def describe_scales(scales: Sequence[ItemScale]) -> list[str]:
@@ -148,13 +151,10 @@ def describe_scales(scales: Sequence[ItemScale]) -> list[str]:
         notices.append(
             "The items differ in their codes. If they share a scale, give it in --levels."
         )
-    unused = [
-        f"{code} of {scale.name}"
-        for scale in scales
-        for used in [scale.used()]
-        for k, code in enumerate(scale.codes)
-        if k not in used
-    ]
+    unused = []
+    for scale in scales:
+        used = scale.used()
+        unused += [f"{code} of {scale.name}" for k, code in enumerate(scale.codes) if k not in used]
     if unused:
         notices.append(f"Kept these categories although nobody is in them: {listed(unused)}.")
     return notices

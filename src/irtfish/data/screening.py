@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from statistics import median_low
 
 from irtfish.data import limits
@@ -11,28 +10,30 @@ from irtfish.data.answers import Answers
 from irtfish.data.cells import BINARY_LABELS, in_order, integer, number, plain
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
-from irtfish.data.strays import integer_counts, main_run, pooled_counts, report_strays, stray_codes
+from irtfish.data.strays import (
+    Strays,
+    integer_counts,
+    main_run,
+    pooled_counts,
+    report_strays,
+    stray_codes,
+)
 from irtfish.wording import listed
 
+# Such a column can have the items' own codes, so that only its name gives it away.
 _PERSON_NAME = re.compile(
     r"sex|gender|female|male|age|group|cohort|condition|wave|booklet|country|freq|count"
     r"|(total|sum|raw)?[ _.]?score|total|sum",
     re.IGNORECASE,
 )
+# For a column that is refused anyway, these names make --count the remedy.
 _COUNT_NAME = re.compile(r"n|freq|frequency|counts?", re.IGNORECASE)
 _MOST_CODES = 13  # a scale from 0 to 10, and two missing codes
 UNSCORED_REMEDY = (
     "irtfish needs scores, where a higher code means more of the trait. Score multiple-choice "
     "items with --key, a CSV file of item,key. Recode others in your statistics program, as 0, 1, 2"
 )
-
-
-@dataclass
-class Kinds:
-    """The items that passed, without their stray cells."""
-
-    numeric: list[Answers] = field(default_factory=list)
-    labelled: list[tuple[Answers, Sequence[str]]] = field(default_factory=list)  # with its labels
+Labelled = tuple[Answers, Sequence[str]]  # an item and its labels, lowest first
 
 
 class Screening:
@@ -40,7 +41,7 @@ class Screening:
         self.reading, self.kept, self.problems = reading, kept, problems
 
     def not_an_item(self, item: Answers, why: str, can_keep: bool = True) -> None:
-        if _COUNT_NAME.fullmatch(item.name) and item.weights is None:
+        if _COUNT_NAME.fullmatch(item.name) and item.row_counts is None:
             self.problems.add_mended(
                 f"Column {item.name} does not look like an item: {why}. Name it in --count if it "
                 "is the number of persons in each row, or else in --exclude or --keep.",
@@ -65,43 +66,39 @@ class Screening:
         """The columns that have few enough values to be items."""
         passed = []
         for item in items:
-            if item.countless or len(item.counts) > limits.CATEGORIES:
+            if item.has_countless_values or len(item.counts) > limits.CATEGORIES:
                 why = f"it has more than {limits.CATEGORIES} values, the limit on categories"
                 self.not_an_item(item, why, can_keep=False)
             else:
                 passed.append(item)
         return passed
 
-    def kinds(self, items: Sequence[Answers]) -> Kinds:
-        """Screen items that have at least two different answers."""
+    def kinds(self, items: Sequence[Answers]) -> tuple[list[Labelled], list[Answers]]:
+        """The labelled and the numeric items that pass, without their stray cells."""
         levels = list(map(plain, self.reading.levels))
-        kinds, on_levels, worded = Kinds(), [], []
+        vouched = {*self.kept, *self.reading.items}
+        labelled: list[Labelled] = []
+        numeric, on_levels, worded = [], [], []
         for item in items:
             answers = set(item.counts)
             pair = next((pair for pair in BINARY_LABELS if answers == set(pair)), None)
-            if _PERSON_NAME.fullmatch(item.name) and item.name not in (
-                *self.kept,
-                *self.reading.items,
-            ):
+            if _PERSON_NAME.fullmatch(item.name) and item.name not in vouched:
                 self.not_an_item(item, f"its name describes persons, and it has {_values(item)}")
             elif pair and not answers <= set(levels):
-                kinds.labelled.append((item, list(map(item.as_typed, pair))))
+                labelled.append((item, list(map(item.as_typed, pair))))
             elif answers & set(levels) and len(answers - set(levels)) <= _MOST_CODES:
                 on_levels.append(item)
             elif _mostly_integers(item) and (not levels or item.name in self.kept):
-                kinds.numeric.append(item)
+                numeric.append(item)
             else:
                 worded.append(item)
 
         strays = {item.name: set(item.counts) - set(levels) for item in on_levels}
         on_levels = report_strays(on_levels, strays, "among the --levels", self.problems)
-        kinds.labelled += [(item, self.reading.levels) for item in on_levels]
-        labels = self._refuse_words(worded, alone=not (kinds.numeric or kinds.labelled))
-        numeric = [
-            item.without({a for a in labels if integer(a) is None}) for item in kinds.numeric
-        ]
-        kinds.numeric = self._screen_numbers(numeric)
-        return kinds
+        labelled += [(item, self.reading.levels) for item in on_levels]
+        labels = self._refuse_words(worded, alone=not (numeric or labelled))
+        words = {label for label in labels if integer(label) is None}
+        return labelled, self._screen_numbers([item.without(words) for item in numeric])
 
     def _refuse_words(self, items: Sequence[Answers], alone: bool) -> set[str]:
         """Columns of words are items with labels if they share their words. Returns the labels."""
@@ -109,14 +106,9 @@ class Screening:
         labels: dict[str, str] = {}
         names = []
         for item in items:
-            shared = (
-                any(users[answer] > 1 for answer in item.counts) or alone or item.name in self.kept
-            )
-            if (
-                shared
-                and len(item.counts) <= 2 * _MOST_CODES
-                and (alone or not self.reading.levels)
-            ):
+            shared = alone or item.name in self.kept or any(users[a] > 1 for a in item.counts)
+            few = len(item.counts) <= 2 * _MOST_CODES
+            if shared and few and (alone or not self.reading.levels):
                 labels |= {a: item.as_typed(a) for a in item.counts if a not in labels}
                 names.append(item.name)
             elif self.reading.levels:
@@ -147,16 +139,12 @@ class Screening:
             if len(item.counts) > max(_MOST_CODES, 2 * usual)
             or len(item.counts) == len(item.persons) >= max(8, usual + 3)
         }
-        run = main_run([item for item in items if item.name not in odd])
+        regular = [item for item in items if item.name not in odd]
+        run = main_run(regular)
         if len(run) == 1 and not self.reading.keep_codes:
-            return self._refuse_spaced(items, odd)
-        apart = [
-            item
-            for item in items
-            if item.name not in odd
-            and len(run) > 1
-            and not any(c in run for c in integer_counts(item))
-        ]
+            self._refuse_spaced(regular)
+            return []
+        apart = [i for i in regular if len(run) > 1 and set(integer_counts(i)).isdisjoint(run)]
         if len(unscored := [i for i in apart if i.name not in self.kept]) >= max(3, len(items) / 4):
             first, *rest = unscored
             self.problems.add(
@@ -167,14 +155,10 @@ class Screening:
             self.problems.hopeless = True
             items = [item for item in items if item not in unscored]
         odd |= {item.name for item in apart}
+        contrast = f", and the items have {run[0]} to {run[-1]}" if run else ""
         for item in items:
             if item.name in odd and item.name not in self.kept:
-                why = (
-                    f"it has {_values(item)}, and the items have {run[0]} to {run[-1]}"
-                    if run
-                    else ""
-                )
-                self.not_an_item(item, why or f"it has {_values(item)}")
+                self.not_an_item(item, f"it has {_values(item)}{contrast}")
 
         regular = [item for item in items if item.name not in odd]
         strays = stray_codes(regular, run)
@@ -185,18 +169,15 @@ class Screening:
         strays = {name: answers - real for name, answers in strays.items()}
         return self._report_codes([*regular, *kept], strays, run)
 
-    def _refuse_spaced(self, items: Sequence[Answers], odd: Collection[str]) -> list[Answers]:
-        codes = sorted(pooled_counts([item for item in items if item.name not in odd]))
+    def _refuse_spaced(self, items: Sequence[Answers]) -> None:
+        codes = sorted(pooled_counts(items))
         self.problems.add_mended(
             f"The codes {listed(codes)} are not consecutive. List the categories in --levels, "
             "and in --missing the codes that mean no response.",
             levels=tuple(map(str, codes)),
         )
-        return []
 
-    def _report_codes(
-        self, items: Sequence[Answers], strays: dict[str, set[str]], run: range
-    ) -> list[Answers]:
+    def _report_codes(self, items: Sequence[Answers], strays: Strays, run: range) -> list[Answers]:
         codes = sorted(
             {c for each in strays.values() for a in each if (c := integer(a)) is not None}
         )
@@ -214,7 +195,7 @@ class Screening:
             otherwise = " If they belong to the scale, list all its codes in --levels."
         return report_strays(items, strays, "codes of the scale", self.problems, otherwise)
 
-    def _keep_binary(self, items: Sequence[Answers], strays: dict[str, set[str]]) -> list[Answers]:
+    def _keep_binary(self, items: Sequence[Answers], strays: Strays) -> list[Answers]:
         """Stop one column, or a few typing errors, from making a binary test ordinal."""
         codes = {
             i.name: {c: n for c, n in integer_counts(i).items() if str(c) not in strays[i.name]}
@@ -226,14 +207,14 @@ class Screening:
         others = [item for item in items if not set(codes[item.name]) <= set(usual)]
         refused, all_rare = set(), _all_rare(others, codes, usual)
         for item in others:
-            own = codes[item.name]
-            extra = {code: n for code, n in own.items() if code not in usual}
+            counts = codes[item.name]
+            extra = {code: n for code, n in counts.items() if code not in usual}
             if item.name in self.kept or set(map(str, extra)) <= set(self.reading.keep_codes):
                 continue
-            rare = len(own) > 2 and sum(extra.values()) <= max(1, sum(own.values()) / 500)
+            rare = len(counts) > 2 and sum(extra.values()) <= max(1, sum(counts.values()) / 500)
             if rare and all_rare:
                 strays[item.name] |= set(map(str, extra))
-            elif len(others) == 1 or min(own) != usual[0]:
+            elif len(others) == 1 or min(counts) != usual[0]:
                 self.not_an_item(
                     item,
                     f"it has {_values(item)}, and would be the odd one in a binary test of "
