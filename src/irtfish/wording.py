@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+# Escape sequences, and the marks that turn the direction of text, can disguise a message.
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -16,7 +17,9 @@ def listed(words: Iterable[object], most: int = 8) -> str:
     texts = [shortened(str(word)) for word in words]
     if len(texts) > most:
         texts[most:] = [f"{len(texts) - most:,} more"]
-    return " and ".join([", ".join(texts[:-1]), texts[-1]] if len(texts) > 1 else texts)
+    if len(texts) < 2:
+        return "".join(texts)
+    return f"{', '.join(texts[:-1])} and {texts[-1]}"
 
 
 def shortened(text: str, most: int = 100) -> str:

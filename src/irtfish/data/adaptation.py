@@ -9,7 +9,7 @@ from scipy.special import gammaln
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.patterns import Patterns
-from irtfish.data.association import CentredScores, sample_of
+from irtfish.data.association import CentredScores, random_share
 
 # Both signs are plain in far less than this, which bounds the time.
 _MOST_PERSONS = 5000
@@ -40,7 +40,7 @@ def is_adaptive(patterns: Patterns) -> bool:
     responses = float(patterns.answered @ patterns.counts.astype(float))
     share = min(_MOST_PERSONS / patterns.n_persons, _MOST_RESPONSES / responses)
     if share < 1:
-        patterns = sample_of(patterns, share)
+        patterns = random_share(patterns, share)
     return _responses_even_out(patterns) or _scores_decide_items(patterns)
 
 
@@ -68,7 +68,7 @@ def _responses_even_out(patterns: Patterns) -> bool:
 
 
 def _products(patterns: Patterns, level: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """(patterns,) `Scores.products` of what `level` leaves, and of what it explains."""
+    """(patterns,) `CentredScores.products` of what `level` leaves, and of what it explains."""
     scores = CentredScores.of(patterns, patterns.structure.category)
     explained, _ = scores.regression(level)
     left = scores.holding(scores.centred.data - explained.centred.data)
@@ -101,7 +101,8 @@ def _scores_decide_items(patterns: Patterns) -> bool:
             cell = 2 * total + (seen[following, took] > 0)
             table = np.bincount(cell, patterns.counts[took], 2 * total.max() + 2)
             found = _steepest_step(table.reshape(-1, 2).astype(np.int64))
-            evidence += found if found > _FAINT_EVIDENCE else 0
+            if found > _FAINT_EVIDENCE:
+                evidence += found
         if evidence > _LEAST_EVIDENCE:
             return True
     return False

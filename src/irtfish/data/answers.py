@@ -10,7 +10,7 @@ from irtfish.core.arrays import Bools, Ints
 from irtfish.data.cells import in_order, number, plain, tidy
 from irtfish.data.raw_table import Column
 
-_MOST_TEXTS = 2000  # spellings of one item's categories
+_MOST_TEXTS = 2000  # about twenty spellings for each category of the longest scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Answers:
     column: Column
     persons: Ints  # (cells,) ascending
     rows: Ints  # (cells,) of the table
-    weights: Ints | None  # (persons in the file,)
+    row_counts: Ints | None  # (persons in the file,) the --count column
     missing: Collection[str]  # the answers that mean no response
     place: Callable[[int], str]
 
@@ -27,7 +27,7 @@ class Answers:
         return self.column.name
 
     @property
-    def countless(self) -> bool:
+    def has_countless_values(self) -> bool:
         """Whether the column has far more values than any item, and is not worth a closer look."""
         return len(self.column.texts) > _MOST_TEXTS
 
@@ -39,7 +39,7 @@ class Answers:
     @cached_property
     def tally(self) -> dict[str, int]:
         """The number of persons for each answer, missing ones included, in order."""
-        weights = None if self.weights is None else self.weights[self.persons]
+        weights = None if self.row_counts is None else self.row_counts[self.persons]
         per_text = np.bincount(self.column.index, weights, minlength=len(self.spelled))
         tally: dict[str, int] = {}
         for answer, n in zip(self.spelled, per_text.tolist(), strict=True):
@@ -65,9 +65,8 @@ class Answers:
 
     def given(self) -> Bools:
         """(cells,) Whether each cell holds a response."""
-        return np.array([a not in self.missing for a in self.spelled], dtype=bool)[
-            self.column.index
-        ]
+        is_response = np.array([answer not in self.missing for answer in self.spelled], dtype=bool)
+        return is_response[self.column.index]
 
     def without(self, answers: Collection[str]) -> "Answers":
         return replace(self, missing={*self.missing, *answers}) if answers else self

@@ -17,7 +17,7 @@ from irtfish.data.cells import MISSING_MARKS, integer, plain, tidy
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
 from irtfish.data.raw_table import Column, RawTable, narrowed
-from irtfish.data.roles import Roles, chosen, matching
+from irtfish.data.roles import Roles, matching, must_match
 from irtfish.errors import InputError
 from irtfish.wording import counted, listed, shortened
 
@@ -47,21 +47,23 @@ def arrange(table: RawTable, roles: Roles, reading: Reading, problems: Problems)
             f"--categorical marks {listed(unused)} as describing persons, but a fit uses such a "
             "column only if --covariates, --group or --dif names it too."
         )
-    return (_long if roles.long else _wide)(table, roles, reading, problems)
+    if roles.long:
+        return _long(table, roles, reading, problems)
+    return _wide(table, roles, reading, problems)
 
 
 def declared_missing(missing: Sequence[str], names: Collection[str]) -> Callable[[str], set[str]]:
     """The --missing codes of each column. `ITEM=CODE` holds for the matching items alone."""
     everywhere: set[str] = set()
-    own: dict[str, set[str]] = {}
+    by_name: dict[str, set[str]] = {}
     for entry in missing:
         pattern, _, code = entry.rpartition("=")
         matches = matching([pattern], names) if pattern else []
         for name in matches:
-            own.setdefault(name, set()).add(plain(code))
+            by_name.setdefault(name, set()).add(plain(code))
         if not matches:
             everywhere.add(plain(entry))
-    return lambda name: everywhere | own.get(name, set())
+    return lambda name: everywhere | by_name.get(name, set())
 
 
 def _no_response(reading: Reading, names: Collection[str]) -> Callable[[str], set[str]]:
@@ -73,8 +75,8 @@ def _no_response(reading: Reading, names: Collection[str]) -> Callable[[str], se
 def _wanted(names: Sequence[str], columns: Collection[str], reading: Reading) -> list[str]:
     """The names that --items and --exclude leave, in the file's order."""
     everything = dict.fromkeys([*names, *columns])
-    wanted = set(chosen(reading.items, everything, "--items") if reading.items else names)
-    wanted -= set(chosen(reading.exclude, everything, "--exclude"))
+    wanted = set(must_match(reading.items, everything, "--items") if reading.items else names)
+    wanted -= set(must_match(reading.exclude, everything, "--exclude"))
     limits.refuse_above(limits.ITEMS, len(wanted), "items")
     return [name for name in names if name in wanted]
 
@@ -111,7 +113,7 @@ def _ids(table: RawTable, name: str, problems: Problems) -> NDArray[Any]:
     if fault:
         problems.add(
             f"The ID column {name} {fault} Give each person an ID of their own, or number the "
-            f"rows instead by leaving the column out with --exclude.",
+            "rows instead by leaving the column out with --exclude.",
             exclude=[name],
         )
         problems.change(id=None)

@@ -17,7 +17,7 @@ _CLEAR_SLOPE = 3.0  # standard errors, which chance passes in 1 item of 700
 _MOST_TURNS = 4  # enough even where half of the items are reversed
 
 
-def sample_of(patterns: Patterns, share: float) -> Patterns:
+def random_share(patterns: Patterns, share: float) -> Patterns:
     """A random share of the persons. The patterns' fixed order makes it the same every time."""
     counts = np.random.default_rng(0).binomial(patterns.counts, share)
     drawn = np.flatnonzero(counts)
@@ -132,12 +132,13 @@ class CentredScores:
         for run in runs(len(total), self.centred.nnz, 1 << 20):
             bounds = indptr[run.start : run.stop + 1]
             part = slice(bounds[0], bounds[-1])
-            item, own = self.centred.indices[part], self.centred.data[part]
+            item, score = self.centred.indices[part], self.centred.data[part]
             pattern = run.start + np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
             others = size[pattern] - (weights != 0)[item]
-            rest = (total[pattern] - own * weights[item]) / np.maximum(others, 1)
+            rest = (total[pattern] - score * weights[item]) / np.maximum(others, 1)
             counts = self.counts[pattern] * (others > 0)
-            for row, term in zip(sums, (1, own, rest, own**2, rest**2, own * rest), strict=True):
+            terms = 1, score, rest, score**2, rest**2, score * rest
+            for row, term in zip(sums, terms, strict=True):
                 row += np.bincount(item, counts * term, minlength=n_items)
         x, y, xx, yy, xy = (_ratio(row, sums[0]) for row in sums[1:])
         spread = np.where(np.minimum(xx - x**2, yy - y**2) > 1e-12, (xx - x**2) * (yy - y**2), 0)

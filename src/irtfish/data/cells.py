@@ -7,11 +7,15 @@ answer stands for no response.
 import re
 import unicodedata
 
+# Narrower than float() and int(), which take inf and 1_0, and bounded so that nothing overflows.
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?")
 _INTEGER = re.compile(r"-?[0-9]{1,16}")
+# Marks of no width, which come along with pasted text.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 
+# What R, pandas, SPSS, Stata, SQL and Excel write for no value.
 MISSING_MARKS = frozenset({"", ".", "na", "n/a", "nan", "null", "<na>", "#n/a", "#null!"})
+# The only labels whose order needs no --levels.
 BINARY_LABELS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 
 

@@ -10,16 +10,16 @@ from scipy.special import ndtri
 from irtfish.core.arrays import Floats
 from irtfish.core.patterns import Patterns
 from irtfish.data.adaptation import is_adaptive
-from irtfish.data.association import CentredScores, sample_of
+from irtfish.data.association import CentredScores, random_share
 from irtfish.data.plan import CodingPlan
 from irtfish.data.problems import Problems
 from irtfish.data.screening import UNSCORED_REMEDY
 from irtfish.wording import listed
 
-_SAMPLE_RESPONSES = 500_000
-_SAMPLE_PER_ITEM = 1000
+# A share of a large file will do: 1,000 responses give a correlation to about 0.03.
+_ENOUGH_RESPONSES, _ENOUGH_PER_ITEM = 500_000, 1000
 _FALSE_ALARMS = 0.005  # for a whole file of unrelated items
-_CLEARLY_NEGATIVE = -0.15
+_CLEARLY_NEGATIVE = -0.15  # In a large file, a merely useless item can be significantly below 0.
 
 
 def screen_correlations(
@@ -31,9 +31,9 @@ def screen_correlations(
             "Earlier responses appear to have chosen later items, as in an adaptive test. The "
             "estimates allow for that, but sum scores, item-rest correlations and alpha do not."
         )
-    size = max(_SAMPLE_RESPONSES, _SAMPLE_PER_ITEM * structure.n_items)
+    size = max(_ENOUGH_RESPONSES, _ENOUGH_PER_ITEM * structure.n_items)
     if patterns.chosen.nnz > 2 * size:
-        patterns = sample_of(patterns, size / patterns.chosen.nnz)
+        patterns = random_share(patterns, size / patterns.chosen.nnz)
     scores = CentredScores.of(patterns, structure.category)
     directions = scores.directions()
     correlation, persons = (
@@ -111,17 +111,14 @@ def _unscored(patterns: Patterns, scores: CentredScores, directions: Floats) -> 
 
 
 def _refuse_reversed(found: dict[str, str], already: Sequence[str], problems: Problems) -> None:
-    one = len(found) == 1
-    them = "it" if one else "them"
-    cause = (
-        f"Check --reverse, which has turned {listed(both)}"
-        if (both := [name for name in found if name in already])
-        else f"Turn {them} round with --reverse"
-    )
+    subject, runs, them = ("Item", "runs", "it") if len(found) == 1 else ("Items", "run", "them")
+    if both := [name for name in found if name in already]:
+        remedy = f"Check --reverse, which has turned {listed(both)}"
+    else:
+        remedy = f"Turn {them} round with --reverse"
     problems.add_mended(
-        f"{'Item' if one else 'Items'} {listed(found.values(), most=40)} "
-        f"{'runs' if one else 'run'} against the other items. {cause}, leave {them} out with "
-        f"--exclude, or fit {them} unchanged with --keep.",
+        f"{subject} {listed(found.values(), most=40)} {runs} against the other items. "
+        f"{remedy}, leave {them} out with --exclude, or fit {them} unchanged with --keep.",
         reverse=tuple(name for name in dict.fromkeys([*already, *found]) if name not in both),
     )
 
@@ -139,9 +136,8 @@ def screen_links(
         return
     item = structure.item.astype(np.int32)
     joined = np.zeros((structure.n_items, structure.n_items), dtype=bool)
-    joined[
-        np.repeat(item[chosen.indices[chosen.indptr[:-1]]], patterns.answered), item[chosen.indices]
-    ] = True
+    first_item = item[chosen.indices[chosen.indptr[:-1]]]
+    joined[np.repeat(first_item, patterns.answered), item[chosen.indices]] = True
     fixed = np.flatnonzero([name in anchors for name in names])
     joined[fixed[:1], fixed] = True
     n_sets, set_of = connected_components(coo_array(joined), directed=False)
@@ -151,9 +147,9 @@ def screen_links(
         f"({listed((names[k] for k in np.flatnonzero(set_of == s).tolist()), 6)})"
         for s in range(min(n_sets, 5))
     ]
-    text = (
-        f"No person links these {n_sets:,} sets of items: {'; '.join(sets)}{'; …' * (n_sets > 5)}."
-    )
+    if n_sets > 5:
+        sets.append("…")
+    text = f"No person links these {n_sets:,} sets of items: {'; '.join(sets)}."
     if declared:
         problems.notices.append(f"{text} Their groups are taken to be equivalent.")
     else:

@@ -15,7 +15,8 @@ from irtfish.core.structure import TestStructure
 from irtfish.data.coded import Item
 from irtfish.system.threads import spread
 
-_BLOCK = 1 << 18  # responses handled at a time
+# Turning columns into rows is faster in blocks of responses that fit the processor's cache.
+_BLOCK = 1 << 18
 
 
 def structure_of(items: Sequence[Item]) -> TestStructure:
@@ -30,7 +31,6 @@ def indicators(
     indices = np.empty(n_responses, dtype=np.int32)
     indptr = np.zeros(n_persons + 1, dtype=np.int32)
     first_row = structure.first_row.astype(np.int32)
-    # Turning columns into rows is several times as fast in blocks that fit the processor's cache.
     size = max(_BLOCK, 1000 * structure.n_items)
     parts = runs(n_persons, n_responses, size)
     edges = np.array([0, *(run.stop for run in parts)])
@@ -41,8 +41,8 @@ def indicators(
         cells = list(zip(answers, map(slice, cuts[:, k], cuts[:, k + 1]), strict=True))
         block = csc_array(
             (
-                np.concatenate([given[own] for (_, given), own in cells], dtype=np.int8),
-                np.concatenate([who[own] for (who, _), own in cells], dtype=np.int32) - run.start,
+                np.concatenate([given[span] for (_, given), span in cells], dtype=np.int8),
+                np.concatenate([who[span] for (who, _), span in cells], dtype=np.int32) - run.start,
                 np.cumsum([0, *(cuts[:, k + 1] - cuts[:, k])], dtype=np.int32),
             ),
             shape=(run.stop - run.start, structure.n_items),

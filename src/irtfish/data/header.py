@@ -8,7 +8,7 @@ from irtfish.data.cells import MISSING_MARKS, number, plain
 from irtfish.errors import InputError
 
 Row = Sequence[str]
-_MOST_TITLE_ROWS = 30
+_MOST_TITLE_ROWS = 30  # leaves most of the top rows to show what responses look like
 
 
 def find_header(rows: Sequence[Row], header: str) -> tuple[int, bool]:
@@ -73,7 +73,8 @@ def _numbers_columns(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _ambiguous(row: Row) -> InputError:
+    shown = [*row[:6], "…"] if len(row) > 6 else row
     return InputError(
-        f"The first row, {', '.join(row[:6])}{', …' * (len(row) > 6)}, could be item names or a "
+        f"The first row, {', '.join(shown)}, could be item names or a "
         "person's responses. Add --header=yes or --header=no."
     )

@@ -12,7 +12,7 @@ from irtfish.data.coded import Item
 from irtfish.data.key import read_key, scored_by_key
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
-from irtfish.data.roles import chosen
+from irtfish.data.roles import must_match
 from irtfish.data.scales import (
     BINARY_CODES,
     ItemScale,
@@ -46,8 +46,8 @@ def plan_items(
     names = dict.fromkeys(
         [*(item.name for item in data.items), *data.table.columns, *data.left_out]
     )
-    reverse = set(chosen(reading.reverse, names, "--reverse"))
-    kept = set(chosen(reading.keep, names, "--keep"))
+    reverse = set(must_match(reading.reverse, names, "--reverse"))
+    kept = set(must_match(reading.keep, names, "--keep"))
     fixed = {item.name: item.codes for item in known}
     screening = Screening(reading, kept, problems)
     items = screening.countable(data.items)

@@ -102,10 +102,10 @@ def regression_for(responses: Responses, modelling: Modelling) -> LatentRegressi
         if others:
             raise InputError(f"There can be one group column, but {group} and {others[0]} match.")
     references = {name: level for name, _, level in (e.partition("=") for e in modelling.reference)}
-    for name in references.keys() - categorical:
+    if unknown := [name for name in references if name not in categorical]:
         raise InputError(
-            f"--reference takes COLUMN=LEVEL for a categorical covariate or group, and {name!r} "
-            "is none. If its numbers stand for groups, add it to --categorical."
+            f"--reference takes COLUMN=LEVEL for a categorical covariate or group, and "
+            f"{unknown[0]!r} is none. If its numbers stand for groups, add it to --categorical."
         )
     if group:  # It sets the scale, which a small group would leave vague for all the others.
         sizes = pd.Series(counts).groupby(variables[group].to_numpy(), sort=False).sum()
@@ -126,21 +126,23 @@ def regression_for(responses: Responses, modelling: Modelling) -> LatentRegressi
         elif name != group:
             column = variables[name].astype(str).to_numpy()
             terms += [Term(name, level, mean(column == level)) for level in levels[name][1:]]
-    design = LatentRegression(tuple(terms), levels, group)
-    _refuse_collinear(design, design.dataset(responses).predictors)
-    return design
+    regression = LatentRegression(tuple(terms), levels, group)
+    _refuse_collinear(regression, regression.dataset(responses).predictors)
+    return regression
 
 
-def _refuse_collinear(design: LatentRegression, matrix: Floats) -> None:
+def _refuse_collinear(regression: LatentRegression, matrix: Floats) -> None:
     """The data could not tell such coefficients apart, and the prior alone would set them."""
-    if not design.terms:
+    if not regression.terms:
         return
     centred = matrix - matrix.mean(axis=0)
-    left = np.zeros(len(design.terms))
+    left = np.zeros(len(regression.terms))
     diagonal = np.abs(np.diag(np.linalg.qr(centred, mode="r")))
     left[: len(diagonal)] = diagonal
-    for n in np.flatnonzero(left < 1e-6 * np.linalg.norm(centred, axis=0)):
+    determined = left < 1e-6 * np.linalg.norm(centred, axis=0)
+    if determined.any():
+        column = regression.terms[determined.argmax()].column
         raise InputError(
-            f"Covariate {design.terms[n].column!r} is fully determined by the other covariates or "
-            "the groups. Leave one of them out."
+            f"Covariate {column!r} is fully determined by the other covariates or the groups. "
+            "Leave one of them out."
         )

@@ -12,12 +12,13 @@ from irtfish.data.raw_table import RawTable
 from irtfish.errors import InputError
 from irtfish.wording import listed
 
+# Only names that can hardly be an item's, as such a column is taken without asking.
 _ID_NAME = re.compile(
     r"[ps]?id|(person|subject|subj|respondent|response|participant|student|examinee|candidate|case|user)"
     r"[ _.-]?(id)?",
     re.IGNORECASE,
 )
-_LONG_NAMES = ("id", "item", "resp")
+_LONG_NAMES = ("id", "item", "resp")  # the Item Response Warehouse's standard
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def matching(patterns: Iterable[str], names: Collection[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def chosen(patterns: Sequence[str], names: Collection[str], asker: str) -> list[str]:
+def must_match(patterns: Sequence[str], names: Collection[str], asker: str) -> list[str]:
     """As `matching`, but each pattern must match something."""
     for pattern in patterns:
         if not matching([pattern], names):
@@ -60,7 +61,7 @@ def assign_roles(
     names = table.columns
 
     def one(name: str, asker: str) -> str:
-        found = chosen([name], names, asker)
+        found = must_match([name], names, asker)
         if len(found) > 1:
             raise InputError(f"{asker} takes one column, but {name} matches {listed(found)}.")
         return found[0]
@@ -76,9 +77,9 @@ def assign_roles(
     if long and (count or id not in (None, long[0])):
         raise InputError("Long data take neither --count nor --id: --long names the person column.")
 
-    grouping = chosen(factors, names, "The model")
-    people = tuple(dict.fromkeys([*chosen(variables, names, "The model"), *grouping]))
-    grouping += chosen(reading.categorical, names, "--categorical")
+    grouping = must_match(factors, names, "The model")
+    people = tuple(dict.fromkeys([*must_match(variables, names, "The model"), *grouping]))
+    grouping += must_match(reading.categorical, names, "--categorical")
     taken = [*(long or filter(None, [id, count])), *people]
     if repeated := [name for name in names if taken.count(name) > 1]:
         raise InputError(f"Column {listed(repeated)} is given two jobs. Choose one.")
@@ -88,9 +89,9 @@ def assign_roles(
         busy = {*taken, *grouping, *matching(reading.exclude, names), *spoken_for}
         busy |= {*reading.items, *reading.keep}
         free = [name for name in names if name not in busy]
-        likely = [n for n in free if _ID_NAME.fullmatch(n)] + [
-            n for n in free if n == table.row_names
-        ]
-        id = next(iter(sorted(likely, key=lambda name: name.casefold() != "id")), None)
+        likely = [name for name in free if name.casefold() == "id"]
+        likely += [name for name in free if _ID_NAME.fullmatch(name)]
+        likely += [name for name in free if name == table.row_names]
+        id = likely[0] if likely else None
     others = tuple(name for name in names if name not in (*taken, id))
     return Roles(id, long, count, people, tuple(grouping), others)

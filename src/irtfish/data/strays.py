@@ -51,8 +51,8 @@ def stray_codes(items: Sequence[Answers], run: range) -> Strays:
         counts = {code: n for code, n in integer_counts(item).items() if code in scale}
         # A 9 in a 1-to-3 item is stray even if other items run from 0 to 10.
         ends = [a for a, b in pairwise(counts) if b - a > 3 and counts[a] >= 10 and b >= 7]
-        own = [code for code in counts if not ends or code <= ends[0]]
-        valid = own if len(own) > 1 and len(counts) - len(own) <= 2 else counts
+        below_gap = [code for code in counts if not ends or code <= ends[0]]
+        valid = below_gap if len(below_gap) > 1 and len(counts) - len(below_gap) <= 2 else counts
         strays[item.name] = set(item.counts) - set(map(str, valid))
     return strays
 
@@ -91,16 +91,16 @@ def report_strays(
     if answers[6:]:
         lines.append(f"    and {listed(answers[6:])}")
     lines.append(f"  Correct them, or name them in --missing if they mean no response.{otherwise}")
-    mend = [
-        entry
-        for answer in answers
-        for entry in (
-            [f"{item.name}={answer}" for item in holders[answer]]
-            if answer in valid
-            else [holders[answer][0].as_typed(answer)]
-        )
-    ]
-    problems.add("\n".join(lines), **({"missing": mend} if len(answers) <= 20 else {}))
+    mend = []
+    for answer in answers:
+        if answer in valid:  # It is a category of other items, and must stay so.
+            mend += [f"{item.name}={answer}" for item in holders[answer]]
+        else:
+            mend.append(holders[answer][0].as_typed(answer))
+    if len(answers) <= 20:
+        problems.add("\n".join(lines), missing=mend)
+    else:
+        problems.add("\n".join(lines))
     return without
 
 

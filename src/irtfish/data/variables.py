@@ -17,11 +17,12 @@ from irtfish.wording import counted, listed, shortened
 
 Ranges = Mapping[str, list[float] | None]
 
+# Codebooks' usual codes, which are suspect only where they lie far from the other values.
 _USUAL_MISSING = (9, 98, 99, 998, 999, 9999, 99999, -1, -8, -9, -77, -88, -98, -99, -999, -9999)
 # More different numbers than school years, or than classes such as 1.1 and 1.2, are a measurement.
 _MOST_NUMBERED_GROUPS, _MOST_FRACTIONAL_GROUPS = 15, 8
-_WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")
-_GROUPED = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
+_WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")  # A gap in a column makes pandas write 2 as 2.0.
+_AMBIGUOUS_COMMA = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")  # 1,200 may be 1200 or 1.2.
 
 
 def read_variables(
@@ -75,7 +76,7 @@ class _Variable:
         self.marks = MISSING_MARKS if screened else {""}
         column = data.table.columns[name]
         self.levels = [self._spelling(level) for level in column.levels]
-        self.grouped = [text for text in column.texts if "," in text]
+        self.commas = [text for text in column.texts if "," in text]
         column = column.merged(self._spelling)
 
         # In long data, a value on any one of a person's rows will do.
@@ -144,9 +145,9 @@ class _Variable:
                 f"{self._where(labels[:1])}. Correct it, or name the column in --categorical "
                 "if its values are groups."
             )
-        elif self.screened and self.grouped and all(map(_GROUPED.fullmatch, self.grouped)):
+        elif self.screened and self.commas and all(map(_AMBIGUOUS_COMMA.fullmatch, self.commas)):
             self.problems.add(
-                f"In column {self.name}, the comma of {self.grouped[0]} could mark thousands or "
+                f"In column {self.name}, the comma of {self.commas[0]} could mark thousands or "
                 "decimals. Remove thousands separators, or name the column in --keep for decimals."
             )
         numbers = np.full(len(self.data.ids), np.nan)
@@ -155,9 +156,8 @@ class _Variable:
 
     def groups(self, screen: bool) -> "pd.Categorical[str]":
         used = set(self.column.texts) - {""}
-        levels = [level for level in dict.fromkeys(self.levels) if level in used] or sorted(
-            used, key=_in_natural_order
-        )
+        levels = [level for level in dict.fromkeys(self.levels) if level in used]
+        levels = levels or sorted(used, key=_in_natural_order)
         spellings: dict[str, str] = {}
         for level in levels if screen and self.screened else []:
             if (other := spellings.setdefault(level.lstrip("0").casefold(), level)) != level:
@@ -167,10 +167,9 @@ class _Variable:
                     "--keep if they differ."
                 )
                 break
+        level_of = pd.Index(levels).get_indexer(pd.Index(self.column.texts))
         codes = np.full(len(self.data.ids), -1)
-        codes[self.persons] = pd.Index(levels).get_indexer(pd.Index(self.column.texts))[
-            self.column.index
-        ]
+        codes[self.persons] = level_of[self.column.index]
         return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
 
     def refuse_codes(
