@@ -34,6 +34,11 @@ class Reader:
         pairs = (word.removeprefix("--").partition("=") for word in words)
         return self(Path(path), **{k.replace("-", "_"): value or True for k, _, value in pairs})
 
+    def assert_clean(self, responses):
+        expected = self("clean.csv")
+        assert responses.digest == expected.digest
+        assert list(responses.ids) == list(expected.ids)
+
     @staticmethod
     def matrix(responses):
         """(persons in the file, items) categories, with -1 for no response."""
@@ -86,3 +91,15 @@ def simulate():
         )
 
     return draw
+
+
+@pytest.fixture
+def text(read):
+    return (read.inputs / "clean.csv").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def booklets(simulate):
+    frame = simulate(1400, [2] * 70, lowest=0)
+    first = 5 * (np.arange(1400) % 14)
+    return frame.where((np.arange(70) - first[:, None]) % 70 < 10)
