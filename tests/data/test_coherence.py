@@ -36,5 +36,5 @@ def test_an_item_reversed_by_mistake(read):
 
 def test_an_unrelated_binary_column_among_ordinal_items(read, simulate):
     frame = simulate(400, [5] * 6).assign(v7=[1, 2] * 200)
-    assert "Column v7" in read.refusal(frame)
+    assert "v7 does not look like an item: it is the only one with two" in read.refusal(frame)
     assert len(read(frame, keep="v7").items) == 7

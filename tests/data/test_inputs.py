@@ -98,7 +98,7 @@ def test_unused_category_keeps_its_place(read):
 def test_unlinked_forms_can_be_accepted(read):
     assert (
         read.mended("unlinked_forms.csv").digest
-        == read("unlinked_forms.csv", anchors=["calm", "active"]).digest
+        == read("unlinked_forms.csv", anchors={"calm": (), "active": ()}).digest
     )
 
 
@@ -141,7 +141,9 @@ def test_sat12_with_its_key(read):
 
 
 def test_unscored_answers_are_refused(read):
-    assert "--key" in read.refusal(read.data / "sat12_raw.csv", missing="8")
+    assert "options chosen in a multiple-choice test" in read.refusal(
+        read.data / "sat12_raw.csv", missing="8"
+    )
     message = read.refusal(read.data / "timss_raw.csv")
     assert all(word in message for word in ("raw answer codes", "M032757", "--key", "--exclude"))
     assert "irtfish fit" not in message  # no options can mend this file

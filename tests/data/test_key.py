@@ -26,7 +26,7 @@ def test_key(read, saved):
         ("item,key\na,1\nb,2\nc,3\n", "Nobody gave the key's answer"),
         ("item,key\na,A\nb,B\n", "no answer for c"),
         ("item,key\na,A\na,B\n", "second answer for a on line 3"),
-        ("item,key\na,A\nb,\n", "line 3"),
+        ("item,key\na,A\nb,\n", "lacks an item or its answer on line 3"),
         ("item,key\nx,A\n", "No item of the key"),
         ("a,b,c\nA,B,C\n", "header item,key"),
     ],

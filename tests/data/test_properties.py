@@ -1,5 +1,6 @@
 import csv
 import gzip
+import re
 from pathlib import Path
 
 import numpy as np
@@ -114,7 +115,7 @@ def test_any_bytes_give_a_result_or_a_refusal(read, path, data, options):
     try:
         responses = read(path, **options)
     except InputError as error:
-        assert str(error)
+        assert re.match(r"[A-Z-].* .*\.", str(error), re.DOTALL), "A refusal is a sentence."
     else:
         assert describe(responses).persons >= 2
         assert (responses.patterns.answered > 0).all()

@@ -10,7 +10,7 @@ def test_a_rare_top_category_passes(read, clean):
 @pytest.mark.parametrize("values", [[1, 2], [0, 1, 2, 3, 4, 5]])
 def test_one_column_cannot_make_a_binary_test_ordinal(read, simulate, values):
     frame = simulate(120, [2] * 6, lowest=0).assign(v7=values * (120 // len(values)))
-    assert "Column v7" in read.refusal(frame)
+    assert "would be the odd one in a binary test of 0 and 1" in read.refusal(frame)
     assert len(read(frame, keep="v7").items) == 7
 
 

@@ -74,22 +74,22 @@ def test_a_late_letter_decides_the_encoding(read, saved, simulate):
 def test_named_encoding(read, saved, text):
     path = saved(text.replace("glæde", "radość").encode("cp1250"))
     assert read(path, encoding="cp1250").items[-1].name == "radość"
-    assert "--encoding" in read(path).notices[0]
-    assert "--encoding" in read.refusal(path, encoding="utf-8")
+    assert "Read the text as Windows-1252" in read(path).notices[0]
+    assert "Cannot read the file as text" in read.refusal(path, encoding="utf-8")
 
 
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("", "empty"),
-        ("a,b\n", "no rows"),
-        ("a,a\n0,1\n1,0\n", "named a"),
+        ("", "The file is empty."),
+        ("a,b\n", "a header but no rows"),
+        ("a,a\n0,1\n1,0\n", "More than one column is named a."),
         ("a,,b,c\n0,1,1,0\n1,0,0,1\n", "Column 2 has values but no name"),
         ('a,b\n0,1\n1,"0\n1,1\n', "quotation mark"),
         (b"\x1f\x8b\x08 broken", "Cannot read"),
-        (b"PK\x03\x04 broken", "workbook"),
-        (b"$FL2 broken", "SPSS"),
-        (b"PAR1 broken PAR1", "Parquet"),
+        (b"PK\x03\x04 broken", "Cannot read the file as a workbook"),
+        (b"$FL2 broken", "Cannot read the file as SPSS"),
+        (b"PAR1 broken PAR1", "Cannot read the file as Parquet"),
     ],
 )
 def test_unreadable_files(read, saved, content, words):

@@ -15,7 +15,7 @@ def test_each_person_keeps_their_values(read, saved, people):
     assert table["age"].tolist() == people["age"].tolist()
     assert table["sex"].tolist() == people["sex"].tolist()
     assert list(table["sex"].cat.categories) == ["f", "m"]
-    assert list(table["school"].cat.categories) == ["10", "2", "3", "4"]
+    assert list(table["school"].cat.categories) == ["2", "3", "4", "10"]
     assert responses.digest == read("clean.csv").digest
 
 
@@ -48,7 +48,7 @@ def test_categorical_alone_makes_no_item(read, clean):
 def test_group_names_stay_as_typed(read, saved, clean):
     path = saved(clean.assign(room=["1.1", "1.10", "3E1", "007"] * 20))
     levels = read(path, factors=["room"]).variables["room"].cat.categories
-    assert list(levels) == ["007", "1.1", "1.10", "3E1"]
+    assert list(levels) == ["1.1", "1.10", "007", "3E1"]
 
 
 def test_long_data(read):
@@ -66,12 +66,12 @@ def test_long_data(read):
     ("column", "value", "words"),
     [
         ("age", "", "no value for 1 person, first on line 7"),
-        ("age", "NA", "no value"),
+        ("age", "NA", "no value for 1 person, first on line 7"),
         ("age", "3O", "holds numbers, but has '3O'"),
         ("age", "999", "999, which looks like a code"),
         ("age", "-9", "-9, which looks like a code"),
-        ("age", "1,200", "thousands"),
-        ("sex", "", "no value"),
+        ("age", "1,200", "the comma of 1,200 could mark thousands"),
+        ("sex", "", "Column sex has no value for 1 person"),
         ("sex", "F", "both F and f"),
         ("sex", "refused", "refused, which looks like a code"),
         ("school", "02", "both 02 and 2"),
