@@ -28,7 +28,7 @@ def test_duplicate_and_empty_ids(read, saved, clean):
     assert list(read.mended(path, id="id").ids) == list(range(1, 81))
 
 
-@pytest.mark.parametrize(("column", "slip"), [("item", "Calm"), ("id", "1")])
+@pytest.mark.parametrize(("column", "slip"), [("item", "Calm"), ("item", "ｃａｌｍ"), ("id", "1")])
 def test_respellings_in_long_data(read, column, slip):
     frame = pd.read_csv(read.inputs / "long.csv", dtype=str)
     frame.loc[0, column] = slip

@@ -72,6 +72,7 @@ def test_long_data(read):
         ("age", "-9", "-9, which looks like a code"),
         ("age", "1,200", "the comma of 1,200 could mark thousands"),
         ("sex", "", "Column sex has no value for 1 person"),
+        ("sex", "ｆ", "both f and ｆ"),
         ("sex", "F", "both F and f"),
         ("sex", "refused", "refused, which looks like a code"),
         ("school", "02", "both 02 and 2"),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from irtfish.core.arrays import Ints
 from irtfish.data import limits
 from irtfish.data.answers import Answers
-from irtfish.data.cells import MISSING_MARKS, integer, plain, tidy
+from irtfish.data.cells import MISSING_MARKS, folded, integer, plain, tidy
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
 from irtfish.data.raw_table import Column, RawTable, narrowed
@@ -192,7 +192,7 @@ def _refuse_respelled(column: Column, table: RawTable, problems: Problems) -> No
     """A slip of the pen must not make two persons, or two items, out of one."""
     first: dict[str, str] = {}
     for text in column.texts:
-        if (other := first.setdefault(text.lstrip("0").rstrip(".").casefold(), text)) != text:
+        if (other := first.setdefault(folded(text).rstrip("."), text)) != text:
             rows = column.first_row(other), column.first_row(text)
             problems.add(
                 f"Column {column.name} has {shortened(other)} on {table.place(rows[0])} and "

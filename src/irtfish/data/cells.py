@@ -33,6 +33,11 @@ def plain(text: str) -> str:
     return text if value is None else spell(value)
 
 
+def folded(name: str) -> str:
+    """Names that agree in this form are likely to be two spellings of one."""
+    return unicodedata.normalize("NFKC", name).lstrip("0").casefold()
+
+
 def spell(value: object) -> str:
     """A spreadsheet's or data frame's value as text. Whole numbers lose their decimal point."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from irtfish.core.arrays import Bools, Floats
 from irtfish.data.arrange import Arranged, declared_missing
-from irtfish.data.cells import MISSING_MARKS, number, plain, tidy
+from irtfish.data.cells import MISSING_MARKS, folded, number, plain, tidy
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
 from irtfish.data.raw_table import Column
@@ -160,7 +160,7 @@ class _Variable:
         levels = levels or sorted(used, key=_in_natural_order)
         spellings: dict[str, str] = {}
         for level in levels if screen and self.screened else []:
-            if (other := spellings.setdefault(level.lstrip("0").casefold(), level)) != level:
+            if (other := spellings.setdefault(folded(level), level)) != level:
                 self.problems.add(
                     f"Column {self.name} has both {other} and {level}, the latter "
                     f"{self._where([level])}. Spell each group in one way, or name the column in "
