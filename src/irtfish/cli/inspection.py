@@ -31,13 +31,20 @@ def inspect(data: DataArgument, **options: Any) -> None:
         )
         for item in description.items
     ]
-    headings = "Item", "Code: persons, from score 0 up", "Missing", "Mean", "Item-rest r"
+    correlation = "Adjusted r" if description.adaptive else "Item-rest r"
+    headings = "Item", "Code: persons, from score 0 up", "Missing", "Mean", correlation
     print_table(headings, rows, n_text=2)
     alpha = f"Cronbach's alpha: {figure(description.alpha)}"
-    if description.missing > 0.1:
-        alpha += (
-            f" for all items, {figure(description.alpha_answered)} for the "
+    if description.adaptive:
+        say(
+            "Adjusted r is the item-rest correlation, allowing for how hard each person's other "
+            "items were. Alpha does not apply to an adaptive test."
+        )
+    elif description.missing > 0.1:
+        say(
+            f"{alpha} for all items, {figure(description.alpha_answered)} for the "
             f"{description.answered:.1f} that a person answered on average"
         )
-    say(alpha)
+    else:
+        say(alpha)
     say(f"Models that suit these data: {', '.join(found.models)}")

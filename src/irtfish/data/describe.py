@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from irtfish.data.adaptation import is_adaptive
 from irtfish.data.association import CentredScores
 from irtfish.data.coded import Responses
 
@@ -15,7 +16,7 @@ class ItemDescription:
     counts: tuple[int, ...]  # persons in each category
     missing: float  # the share of persons without a response
     mean: float | None  # of the categories, counted from 0
-    item_rest: float | None  # correlation with the person's other responses
+    item_rest: float | None  # correlation with the person's other responses; see `adaptive`
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,19 @@ class Description:
     alpha_answered: float | None  # for a test of that length
     items: tuple[ItemDescription, ...]
     notices: tuple[str, ...]
+    # If so, there is no alpha, and `item_rest` allows for how hard each person's items were.
+    adaptive: bool
 
 
 def describe(responses: Responses) -> Description:
     patterns = responses.patterns
     structure, persons = patterns.structure, patterns.n_persons
     scores = CentredScores.of(patterns, structure.category)
-    item_rest, _ = scores.item_rest(np.ones(structure.n_items))
+    adaptive = is_adaptive(patterns)
+    if adaptive:
+        item_rest, _ = scores.levelled_item_rest()
+    else:
+        item_rest, _ = scores.item_rest(np.ones(structure.n_items))
     items = tuple(
         ItemDescription(
             item.name,
@@ -57,11 +64,12 @@ def describe(responses: Responses) -> Description:
         persons,
         n_responses,
         1 - answered / structure.n_items,
-        _alpha(correlation, structure.n_items),
+        None if adaptive else _alpha(correlation, structure.n_items),
         answered,
-        _alpha(correlation, answered),
+        None if adaptive else _alpha(correlation, answered),
         items,
         responses.notices,
+        adaptive,
     )
 
 
