@@ -13,20 +13,19 @@ from numpy.typing import NDArray
 from irtfish.core.arrays import Ints
 from irtfish.data import limits
 from irtfish.data.answers import Answers
-from irtfish.data.cells import MISSING_MARKS, integer, plain, tidy
+from irtfish.data.cells import MISSING_MARKS, folded, integer, plain, tidy
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
-from irtfish.data.raw_table import Column, RawTable
-from irtfish.data.roles import Roles, chosen, matching
+from irtfish.data.raw_table import Column, RawTable, narrowed
+from irtfish.data.roles import Roles, matching, must_match
 from irtfish.errors import InputError
 from irtfish.wording import counted, listed, shortened
-
-_MOST_PER_ROW = 10**9
 
 
 @dataclass(frozen=True)
 class Arranged:
     table: RawTable
+    roles: Roles
     ids: NDArray[Any]  # (persons,)
     person_of: Ints  # (rows of the table,)
     row_counts: Ints | None  # (persons,)
@@ -42,27 +41,29 @@ def arrange(table: RawTable, roles: Roles, reading: Reading, problems: Problems)
         table = table.without_blank_rows(only_at_end=True)
     if not table.n_rows:
         raise InputError("The data have no rows of responses.")
-    problems.context = table.notices
+    problems.table_notices = table.notices
     if unused := _except(roles.factors, roles.variables):
         problems.notices.append(
             f"--categorical marks {listed(unused)} as describing persons, but a fit uses such a "
             "column only if --covariates, --group or --dif names it too."
         )
-    return (_long if roles.long else _wide)(table, roles, reading, problems)
+    if roles.long:
+        return _long(table, roles, reading, problems)
+    return _wide(table, roles, reading, problems)
 
 
 def declared_missing(missing: Sequence[str], names: Collection[str]) -> Callable[[str], set[str]]:
     """The --missing codes of each column. `ITEM=CODE` holds for the matching items alone."""
     everywhere: set[str] = set()
-    own: dict[str, set[str]] = {}
+    by_name: dict[str, set[str]] = {}
     for entry in missing:
         pattern, _, code = entry.rpartition("=")
         matches = matching([pattern], names) if pattern else []
         for name in matches:
-            own.setdefault(name, set()).add(plain(code))
+            by_name.setdefault(name, set()).add(plain(code))
         if not matches:
             everywhere.add(plain(entry))
-    return lambda name: everywhere | own.get(name, set())
+    return lambda name: everywhere | by_name.get(name, set())
 
 
 def _no_response(reading: Reading, names: Collection[str]) -> Callable[[str], set[str]]:
@@ -74,8 +75,8 @@ def _no_response(reading: Reading, names: Collection[str]) -> Callable[[str], se
 def _wanted(names: Sequence[str], columns: Collection[str], reading: Reading) -> list[str]:
     """The names that --items and --exclude leave, in the file's order."""
     everything = dict.fromkeys([*names, *columns])
-    wanted = set(chosen(reading.items, everything, "--items") if reading.items else names)
-    wanted -= set(chosen(reading.exclude, everything, "--exclude"))
+    wanted = set(must_match(reading.items, everything, "--items") if reading.items else names)
+    wanted -= set(must_match(reading.exclude, everything, "--exclude"))
     limits.refuse_above(limits.ITEMS, len(wanted), "items")
     return [name for name in names if name in wanted]
 
@@ -89,7 +90,7 @@ def _wide(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
     names = [n for n in _wanted(roles.others, table.columns, reading) if n not in no_items]
     missing = _no_response(reading, table.columns)
     items = [Answers(table.columns[n], rows, rows, counts, missing(n), table.place) for n in names]
-    return Arranged(table, ids, rows, counts, items, _except(roles.others, names))
+    return Arranged(table, roles, ids, rows, counts, items, _except(roles.others, names))
 
 
 def _except(names: Sequence[str], used: Collection[str]) -> list[str]:
@@ -101,9 +102,7 @@ def _ids(table: RawTable, name: str, problems: Problems) -> NDArray[Any]:
     column = table.columns[name].merged(str.strip)
     fault = None
     if "" in column.texts:
-        fault = (
-            f"is empty on {table.place(int((column.index == column.texts.index('')).argmax()))}."
-        )
+        fault = f"is empty on {table.place(column.first_row(''))}."
     elif len(column.texts) < table.n_rows:
         earlier, later = _first_repeat(column.index)
         fault = (
@@ -114,7 +113,7 @@ def _ids(table: RawTable, name: str, problems: Problems) -> NDArray[Any]:
     if fault:
         problems.add(
             f"The ID column {name} {fault} Give each person an ID of their own, or number the "
-            f"rows instead by leaving the column out with --exclude.",
+            "rows instead by leaving the column out with --exclude.",
             exclude=[name],
         )
         problems.change(id=None)
@@ -135,12 +134,12 @@ def _counts(table: RawTable, name: str, problems: Problems) -> Ints:
         for text, doubt in zip(column.texts, grouped, strict=True)
     ]
     counts = np.array([-1 if value is None else value for value in values])[column.index]
-    bad = (counts < 0) | (counts > _MOST_PER_ROW)
+    bad = (counts < 0) | (counts > limits.PERSONS_PER_ROW)
     if bad.any():
         row = int(bad.argmax())
         problems.add(
             f"Column {name} has '{shortened(column.at(row))}' on {table.place(row)}. A count "
-            f"must be a whole number from 0 to {_MOST_PER_ROW}, in digits alone."
+            f"must be a whole number from 0 to {limits.PERSONS_PER_ROW}, in digits alone."
         )
     return np.where(bad, 1, counts)
 
@@ -152,7 +151,7 @@ def _long(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
     limits.refuse_above(limits.PERSONS, len(person.texts), "persons")
     for column in (person, item):
         if "" in column.texts:
-            row = int(column.where("".__eq__).argmax())
+            row = column.first_row("")
             problems.add(f"Column {column.name} is empty on {table.place(row)}. Fill it in.")
             raise problems.error()
         if not matching(reading.keep, [column.name]):
@@ -185,17 +184,16 @@ def _long(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
         )
     problems.notices.append(f"Read as long data, from the columns {listed(roles.long)}.")
     left_out = [*roles.others, *_except(item.texts, names)]
-    return Arranged(
-        table, np.array(person.texts, dtype=object), person.index, None, items, left_out
-    )
+    ids = np.array(person.texts, dtype=object)
+    return Arranged(table, roles, ids, person.index, None, items, left_out)
 
 
 def _refuse_respelled(column: Column, table: RawTable, problems: Problems) -> None:
     """A slip of the pen must not make two persons, or two items, out of one."""
     first: dict[str, str] = {}
     for text in column.texts:
-        if (other := first.setdefault(text.lstrip("0").rstrip(".").casefold(), text)) != text:
-            rows = [int(column.where(each.__eq__).argmax()) for each in (other, text)]
+        if (other := first.setdefault(folded(text).rstrip("."), text)) != text:
+            rows = column.first_row(other), column.first_row(text)
             problems.add(
                 f"Column {column.name} has {shortened(other)} on {table.place(rows[0])} and "
                 f"{shortened(text)} on {table.place(rows[1])}. Spell them alike, or add "
@@ -206,4 +204,4 @@ def _refuse_respelled(column: Column, table: RawTable, problems: Problems) -> No
 
 def _in_file_order(column: Column) -> Column:
     ordered = column.take(np.arange(len(column.index)))
-    return replace(ordered, index=ordered.index.astype(np.min_scalar_type(len(ordered.texts))))
+    return replace(ordered, index=narrowed(ordered.index, len(ordered.texts)))

@@ -7,11 +7,15 @@ answer stands for no response.
 import re
 import unicodedata
 
+# Narrower than float() and int(), which take inf and 1_0, and bounded so that nothing overflows.
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?")
 _INTEGER = re.compile(r"-?[0-9]{1,16}")
+# Marks of no width, which come along with pasted text.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 
+# What R, pandas, SPSS, Stata, SQL and Excel write for no value.
 MISSING_MARKS = frozenset({"", ".", "na", "n/a", "nan", "null", "<na>", "#n/a", "#null!"})
+# The only labels whose order needs no --levels.
 BINARY_LABELS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 
 
@@ -27,6 +31,11 @@ def plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", tidy(text)).casefold().replace("−", "-").replace("’", "'")
     value = number(text)
     return text if value is None else spell(value)
+
+
+def folded(name: str) -> str:
+    """Names that agree in this form are likely to be two spellings of one."""
+    return unicodedata.normalize("NFKC", name).lstrip("0").casefold()
 
 
 def spell(value: object) -> str:

@@ -1,17 +1,15 @@
 """Gather a file's problems into one message that ends with the mended command."""
 
-import csv
-import io
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from irtfish.data.options import Reading
 from irtfish.errors import InputError
-from irtfish.options import flag
+from irtfish.options import as_arguments, non_defaults
 
-_MOST_SHOWN = 20
+_MOST_SHOWN = 20  # about one screen
 
 
 class Problems:
@@ -20,7 +18,7 @@ class Problems:
     def __init__(self, reading: Reading, command: Sequence[str] | None) -> None:
         """`command` is the user's command without the reading options; None for data in memory."""
         self.notices: list[str] = []
-        self.context: Sequence[str] = ()  # how the table was found, which may be the real fault
+        self.table_notices: Sequence[str] = ()  # how it was found, which may be the real fault
         self.takes_id = False  # whether the mended command may name an ID column
         self.hopeless = False  # whether any mended command would only fit nonsense
         self._found: list[str] = []
@@ -47,13 +45,16 @@ class Problems:
     def __bool__(self) -> bool:
         return bool(self._found)
 
+    def all_notices(self) -> tuple[str, ...]:
+        return (*self.table_notices, *self.notices)
+
     def error(self) -> InputError:
         lines = self._found
         if len(lines) > 1:
             lines = [f"The data have {len(lines)} problems.", *(f"- {line}" for line in lines)]
         if len(self._found) > _MOST_SHOWN:
             lines[_MOST_SHOWN + 1 :] = [f"- And {len(self._found) - _MOST_SHOWN:,} more."]
-        lines = [*self.context, *lines]
+        lines = [*self.table_notices, *lines]
         if self._mended != self._given and not self.hopeless:
             start = "After the changes above" if self._needs_user else "If that is what you mean"
             verb = "pass" if self._command is None else "run"
@@ -61,22 +62,13 @@ class Problems:
         return InputError("\n".join(lines))
 
     def _mended_command(self) -> str:
-        chosen = {
-            declared.name: value
-            for declared in fields(Reading)
-            if (value := getattr(self._mended, declared.name)) != declared.default
-        }
         if self._command is None:
-            return ", ".join(f"{name}={value!r}" for name, value in chosen.items())
-        return " ".join([shlex.join(self._command), *(_typed(*pair) for pair in chosen.items())])
+            keywords = non_defaults(self._mended)
+            return ", ".join(f"{name}={value!r}" for name, value in keywords.items())
+        return " ".join([shlex.join(self._command), *map(_quoted, as_arguments(self._mended))])
 
 
-def _typed(name: str, value: Any) -> str:
-    """The equals sign lets a value start with a minus."""
-    if value is True:
-        return flag(name)
-    if isinstance(value, tuple):
-        line = io.StringIO()
-        csv.writer(line, lineterminator="").writerow(value)
-        value = line.getvalue()
-    return f"{flag(name)}={shlex.quote(value)}"
+def _quoted(argument: str) -> str:
+    """Only the value is quoted, as a user would type it."""
+    name, equals, value = argument.partition("=")
+    return f"{name}={shlex.quote(value)}" if equals else name
