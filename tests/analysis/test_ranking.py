@@ -35,6 +35,16 @@ def test_models_that_each_predict_their_own_persons_get_those_persons_shares():
     assert stacking_weights(elpd, np.array([1, 9, 990])) == pytest.approx([0.001, 0.009, 0.99])
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_person_whom_only_a_poor_model_predicts_does_not_stall_the_search(seed):
+    elpd, counts = normal_models([-0.6, 0.1, 0.9, 4], 500, seed)
+    elpd[3, 0] += 200
+    counts[1:] *= 1000
+    density = np.exp(elpd - elpd.max(axis=0))
+    gain = density / (stacking_weights(elpd, counts) @ density) @ counts
+    assert gain.max() / counts.sum() == pytest.approx(1, abs=1e-6)
+
+
 def test_a_model_that_is_worse_for_everyone_gets_nothing():
     elpd, counts = normal_models([0], 100)
     weights = stacking_weights(np.vstack([elpd - 1e-3, elpd]), counts)
@@ -59,5 +69,5 @@ def test_rows_that_are_split_differently_are_paired_person_by_person():
     elpds = [np.array([-1.0, -2, -3]), np.array([-4.0, -5, -6, -7])]
     counts = [np.array([100, 100, 100], np.int8), np.array([30, 70, 150, 50])]
     terms, shared = aligned(elpds, counts)
-    expected = [np.repeat(*own) for own in zip(elpds, counts, strict=True)]
+    expected = [np.repeat(*pair) for pair in zip(elpds, counts, strict=True)]
     assert np.array_equal(np.repeat(terms, shared, axis=1), expected)

@@ -6,8 +6,11 @@ import numpy as np
 
 from irtfish.core.arrays import Floats, Ints
 
-_MOST_STEPS = 200
-_RIDGE = 1e-10
+_MOST_STEPS = 200  # only a guard: the search ends by itself long before
+_RIDGE = 1e-10  # Models that predict alike would make the curvature singular.
+# A whole step could take all weight from the only model that predicts some person. From there,
+# Newton's steps no more than double that weight, and the search stalls far from the optimum.
+_STEP_SIZES = 0.99 * 0.5 ** np.arange(20)
 
 
 def aligned(elpds: Sequence[Floats], counts: Sequence[Ints]) -> tuple[Floats, Ints]:
@@ -15,11 +18,11 @@ def aligned(elpds: Sequence[Floats], counts: Sequence[Ints]) -> tuple[Floats, In
 
     Each model lists the same persons in the same order, but may group them into other rows.
     """
-    if all(np.array_equal(counts[0], own) for own in counts[1:]):
+    if all(np.array_equal(counts[0], other) for other in counts[1:]):
         return np.array(elpds, dtype=float), counts[0].astype(np.int64)
-    ends = [np.cumsum(own, dtype=np.int64) for own in counts]
+    ends = [np.cumsum(persons, dtype=np.int64) for persons in counts]
     shared = np.unique(np.concatenate(ends))
-    terms = [elpd[np.searchsorted(own, shared)] for elpd, own in zip(elpds, ends, strict=True)]
+    terms = [elpd[np.searchsorted(end, shared)] for elpd, end in zip(elpds, ends, strict=True)]
     return np.array(terms, dtype=float), np.diff(shared, prepend=0)
 
 
@@ -28,6 +31,7 @@ def stacking_weights(elpd: Floats, counts: Ints) -> Floats:
 
     Minimising sum(w) - mean log(w · density) over w ≥ 0 makes the weights sum to one by itself.
     Each Newton step is then a small non-negative least squares problem, and a few steps suffice.
+    SciPy's general minimisers take several times as long.
     """
     from scipy.optimize import nnls
 
@@ -48,7 +52,7 @@ def stacking_weights(elpd: Floats, counts: Ints) -> Floats:
         root = np.linalg.cholesky(curvature)
         step = nnls(root.T, np.linalg.solve(root, curvature @ weights + gain - 1))[0] - weights
         now = loss(weights)
-        size = next((s for s in 0.5 ** np.arange(20) if loss(weights + s * step) < now), 0.0)
+        size = next((s for s in _STEP_SIZES if loss(weights + s * step) < now), 0.0)
         if not size:
             break
         weights += size * step
