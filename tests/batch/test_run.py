@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import irtfish
-from irtfish.results.tables import read_table
+from irtfish.system.tables import read_table
 
 from helpers import DATA, quick
 from processes import contents, finished, started, wait_for

@@ -16,7 +16,7 @@ from irtfish.reporting import page as pages
 from irtfish.reporting import scale
 from irtfish.reporting.chart import BLUE, INK, Axis, Stroke
 from irtfish.reporting.overlay import Overlay
-from irtfish.results.publish import publish
+from irtfish.reporting.publish import publish
 from irtfish.system.progress import Progress
 
 from helpers import DATA, cli, fitted, quick, rows

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import irtfish
 from irtfish import InputError
-from irtfish.results.tables import read_table, write_table
+from irtfish.system.tables import read_table, write_table
 
 from helpers import DATA, ROOT, fitted, quick
 

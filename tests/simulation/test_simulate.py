@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import irtfish
-from irtfish.results.tables import read_table
 from irtfish.simulation.values import prior_draws
+from irtfish.system.tables import read_table
 
 from helpers import DATA, ROOT, item_model, quick, rows
 from numpy_models import BINARY, ORDINAL, probabilities

@@ -18,9 +18,9 @@ from irtfish.batch.task import Task
 from irtfish.errors import InputError
 from irtfish.options import Running
 from irtfish.results.files import write_record
-from irtfish.results.tables import write_table
 from irtfish.system.host import granted_cores, stoppable
 from irtfish.system.progress import Progress
+from irtfish.system.tables import write_table
 from irtfish.system.writing import check_writable, new_folder
 from irtfish.wording import counted
 

@@ -13,9 +13,10 @@ from threadpoolctl import threadpool_limits
 from irtfish.errors import InputError
 from irtfish.fitting.job import named_choices
 from irtfish.options import Modelling, Running, take
+from irtfish.reporting.publish import publish
 from irtfish.results.comparison import Comparison, built_in, rank
 from irtfish.results.fit import Fit
-from irtfish.results.publish import Result, check_labels, publish, read_result
+from irtfish.results.folders import Result, check_labels, read_result
 from irtfish.system.host import stoppable
 from irtfish.system.progress import Progress
 from irtfish.system.writing import check_writable

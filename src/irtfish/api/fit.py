@@ -11,7 +11,8 @@ from irtfish.fitting.job import ALL, Job, prepare
 from irtfish.fitting.run import fit_model
 from irtfish.fitting.several import fit_models
 from irtfish.options import Modelling, Running, refuse_unknown, take
-from irtfish.results.publish import Result, check_labels, publish, read_result
+from irtfish.reporting.publish import publish
+from irtfish.results.folders import Result, check_labels, read_result
 from irtfish.system.host import stoppable
 from irtfish.system.progress import Progress
 from irtfish.system.threads import using_cores

@@ -12,18 +12,12 @@ from irtfish.errors import InputError, IrtfishError, cause_of
 from irtfish.reporting import page
 from irtfish.results.comparison import Comparison
 from irtfish.results.fit import Fit
-from irtfish.results.publish import REPORT, Result, read_result
+from irtfish.results.folders import Result, by_folder, read_result
 from irtfish.system.host import stoppable
-from irtfish.system.writing import RECORDS, check_new_file, new_file
+from irtfish.system.writing import RECORDS, REPORT, check_new_file, new_file
 
 Place = str | os.PathLike[str]
 _FORMATS = ("svg", "png")
-
-
-def _parts(result: Result, folder: Path) -> dict[Path, Result]:
-    """The result, and each model of a comparison, with the folder that belongs to it."""
-    fits = result.fits if isinstance(result, Comparison) else {}
-    return {folder: result} | {folder / label: fit for label, fit in fits.items()}
 
 
 def _check_page(out: Place, overwrite: bool) -> None:
@@ -51,7 +45,7 @@ def _export(result: Result, folder: Path, format: str, overwrite: bool) -> list[
     """Every figure is drawn, and every name checked, before the first file is written."""
     files = {
         place / name: content
-        for place, own in _parts(result, folder).items()
+        for place, own in by_folder(result, folder).items()
         for name, content in page.figures(own, format).items()
     }
     for path in files:
@@ -86,7 +80,7 @@ def report(
     with stoppable(), threadpool_limits(1), _naming_damage():
         if not isinstance(result, Fit | Comparison):
             folder, result = Path(result).expanduser(), read_result(result)
-            pages = {place / REPORT: own for place, own in _parts(result, folder).items()}
+            pages = {place / REPORT: own for place, own in by_folder(result, folder).items()}
         elif out is None and figures is None:
             raise InputError("This result has no folder. Give `out`, `figures` or both.")
         if out is not None:

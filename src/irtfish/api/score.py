@@ -11,10 +11,10 @@ from irtfish.errors import InputError
 from irtfish.options import Scoring, as_arguments, refuse_unknown, take
 from irtfish.results.files import read_fit
 from irtfish.results.fit import Fit
-from irtfish.results.tables import write_table
 from irtfish.scoring.new_persons import Scores, score_persons
 from irtfish.system.host import stoppable
 from irtfish.system.progress import Progress
+from irtfish.system.tables import write_table
 from irtfish.system.threads import using_cores
 from irtfish.system.workers import workers
 from irtfish.system.writing import RECORDS, check_new_file, new_file

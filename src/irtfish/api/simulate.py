@@ -7,12 +7,12 @@ from typing import Any
 
 from irtfish.errors import InputError
 from irtfish.options import Modelling, Running, refuse_unknown, take
-from irtfish.results.tables import write_table
 from irtfish.simulation.draw import Simulation, draw
 from irtfish.simulation.options import SIMULATION_MODELLING, SIMULATION_RUNNING, Simulating
 from irtfish.simulation.recipe import recipe_for
 from irtfish.system.host import stoppable, uninterrupted
 from irtfish.system.progress import Progress
+from irtfish.system.tables import write_table
 from irtfish.system.writing import RECORDS, check_file_writable, check_new_file, new_file
 
 

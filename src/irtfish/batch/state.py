@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from irtfish.batch.task import Fingerprints, Task
-from irtfish.system.writing import TASK_RECORD, new_file
+from irtfish.system.writing import REPORT, TASK_RECORD, new_file
 
 DONE, UNTRUSTED, FAILED, PENDING = STATES = ("done", "untrusted", "failed", "pending")
 
@@ -40,7 +40,7 @@ def record_result(
 ) -> None:
     folder = task.folder(out)
     sizes = {entry.name: entry.stat().st_size for entry in folder.iterdir()}
-    sizes.pop("report.html", None)  # It may be built again, or deleted to save room.
+    sizes.pop(REPORT, None)  # It may be built again, or deleted to save room.
     record = {"fingerprint": fingerprint, "problems": problems, "sizes": sizes, "truth": truth}
     _write(folder / TASK_RECORD, record | {"task": vars(task)})
     _failure_path(task, out).unlink(missing_ok=True)

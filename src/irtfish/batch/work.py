@@ -17,7 +17,7 @@ from irtfish.errors import InputError
 from irtfish.fitting.job import Job, prepare
 from irtfish.fitting.run import fit_model
 from irtfish.options import Modelling, Running, take
-from irtfish.results.publish import publish
+from irtfish.reporting.publish import publish
 from irtfish.simulation.draw import draw
 from irtfish.simulation.options import Simulating
 from irtfish.simulation.recipe import ID, Recipe, recipe_for

@@ -31,7 +31,6 @@ from irtfish.linking.drift import anchor_findings, anchor_table
 from irtfish.linking.posterior import Link, linked_posterior
 from irtfish.models import formula
 from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
-from irtfish.results.tables import rounded
 from irtfish.scoring.draws import scoring_draws
 from irtfish.scoring.persons import (
     Columns,
@@ -44,6 +43,7 @@ from irtfish.scoring.persons import (
 from irtfish.scoring.plausible import MOST_SETS
 from irtfish.scoring.posteriors import TraitPosteriors, reliability
 from irtfish.system.progress import Progress
+from irtfish.system.tables import rounded
 from irtfish.system.threads import using_cores
 from irtfish.system.workers import Workers, workers
 

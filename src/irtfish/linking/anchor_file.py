@@ -21,7 +21,7 @@ from irtfish.models import Model, find
 from irtfish.options import CURVE_OPTIONS, Modelling
 from irtfish.results.files import read_fit
 from irtfish.results.fit import coordinate
-from irtfish.results.tables import unguarded
+from irtfish.system.tables import unguarded
 from irtfish.wording import counted, listed
 
 _ERROR_DRAWS = 2000  # They give an SD to within 2%.

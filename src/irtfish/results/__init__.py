@@ -1,1 +1,1 @@
-"""The results of a fit: the Fit object, its files and its report."""
+"""The Fit, the Comparison, and their folders."""

@@ -28,7 +28,7 @@ from irtfish.data.regression import LatentRegression, Term
 from irtfish.errors import InputError
 from irtfish.results import format_1
 from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
-from irtfish.results.tables import read_table, write_table
+from irtfish.system.tables import read_table, write_table
 from irtfish.system.writing import FORMAT_VERSION
 
 _FIT_TABLES = ("parameters", "persons", "information", "thresholds", "dif", "anchors")

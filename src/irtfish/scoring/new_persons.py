@@ -14,7 +14,6 @@ from irtfish.data.coded import Responses
 from irtfish.errors import InputError
 from irtfish.options import Scoring
 from irtfish.results.fit import Fit
-from irtfish.results.tables import rounded
 from irtfish.scoring.persons import (
     DIGITS,
     Columns,
@@ -27,6 +26,7 @@ from irtfish.scoring.persons import (
 from irtfish.scoring.plausible import MOST_SETS, PlausibleValues
 from irtfish.scoring.posteriors import TraitPosteriors
 from irtfish.scoring.warm import warm_estimates
+from irtfish.system.tables import rounded
 from irtfish.system.workers import Workers
 
 

@@ -13,8 +13,8 @@ from irtfish.core.arrays import Floats
 from irtfish.core.dataset import Dataset
 from irtfish.core.table import ProbabilityTable
 from irtfish.data.coded import Responses
-from irtfish.results.tables import rounded
 from irtfish.scoring.posteriors import TraitPosteriors, trait_posteriors
+from irtfish.system.tables import rounded
 
 DIGITS = 5  # Further ones would be Monte Carlo noise.
 _PART = 25_000  # patterns, which take a fraction of a second, so that a signal need not wait

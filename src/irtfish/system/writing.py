@@ -18,9 +18,9 @@ from irtfish.system.host import stop_if_asked, uninterrupted
 FORMAT_VERSION = 2
 # Either marks a folder as irtfish's, and lists the files that irtfish put there.
 RECORDS = ("fit.json", "comparison.json", "tables.json")
-TASK_RECORD = "task.json"
+REPORT, TASK_RECORD = "report.html", "task.json"
 # The report and a batch's record are added later, and file managers leave the others.
-_UNLISTED = ("report.html", TASK_RECORD, ".DS_Store", "Thumbs.db")
+_UNLISTED = (REPORT, TASK_RECORD, ".DS_Store", "Thumbs.db")
 # How long a live run may keep the files that it writes, and those that it has moved aside.
 _SECONDS_IN_USE = {"new": 86_400, "old": 60}
 

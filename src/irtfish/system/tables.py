@@ -1,4 +1,4 @@
-"""Write and read the CSV files of a result, so that no cell is a live spreadsheet formula."""
+"""Write and read CSV tables, so that no cell is a live spreadsheet formula."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from irtfish.core.arrays import Floats
 from irtfish.system.threads import spread
 
+# Columns of names, which are read back as text even where they look like numbers.
 TEXT_COLUMNS = [
     "id",
     "item",
@@ -30,8 +31,9 @@ TEXT_COLUMNS = [
 # A spreadsheet evaluates such text, unless it is a plain number. An apostrophe in front stops it.
 _FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
-_MAY_NEED_CARE = re.compile(r"""[",\r\n]|\x00['\s=+\-@]""")
-_ROWS_AT_ONCE = 200_000
+# For cells joined by null characters: one search shows whether any needs quotes or an apostrophe.
+_MAY_NEED_ESCAPING = re.compile(r"""[",\r\n]|\x00['\s=+\-@]""")
+_ROWS_AT_ONCE = 200_000  # so that the whole file is never in memory as one string
 
 
 def _is_live(text: str) -> bool:
@@ -68,7 +70,7 @@ def _cells(column: pd.Series) -> NDArray[Any]:
         texts = list(map(str, values))
     else:
         texts = list(map(str, values))
-        if _MAY_NEED_CARE.search("\0" + "\0".join(texts)):  # A million plain IDs need none.
+        if _MAY_NEED_ESCAPING.search("\0" + "\0".join(texts)):  # A million plain IDs need none.
             texts = list(map(_escaped, texts))
     return np.array([*texts, ""], dtype=object)[codes]
 

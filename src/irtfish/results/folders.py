@@ -1,18 +1,17 @@
-"""Write a fit or a comparison into its folder, with its report, and read either back."""
+"""The folder of a comparison, which holds one for each fit, or that of a single fit."""
 
 import os
 from pathlib import Path
 
-from irtfish.errors import InputError, cause_of
+from irtfish.errors import InputError
 from irtfish.results.comparison import Comparison, rank
 from irtfish.results.files import read_fit, read_record, write_fit, write_record
 from irtfish.results.fit import Fit
-from irtfish.results.tables import write_table
-from irtfish.system.progress import Progress
-from irtfish.system.writing import new_folder
+from irtfish.system.tables import write_table
+from irtfish.system.writing import REPORT
 
 Result = Fit | Comparison
-REPORT, _RECORD, _TABLE = "report.html", "comparison.json", "comparison.csv"
+_RECORD, _TABLE = "comparison.json", "comparison.csv"
 
 
 def check_labels(labels: list[str]) -> None:
@@ -24,46 +23,24 @@ def check_labels(labels: list[str]) -> None:
         taken.add(label.casefold())
 
 
-def _add_report(result: Result, folder: Path) -> None:
-    """Whatever goes wrong here, the numbers are kept. Even a quiet run says so."""
-    try:
-        from irtfish.reporting.page import page
-
-        (folder / REPORT).write_bytes(page(result))
-    except Exception as error:
-        (folder / REPORT).unlink(missing_ok=True)
-        cause = cause_of(error) if isinstance(error, OSError) else repr(error)
-        Progress().notice(
-            f"Could not write {REPORT}: {cause}. The other results are complete, and "
-            "`irtfish report DIR` tries again."
-        )
+def by_folder(result: Result, folder: Path) -> dict[Path, Result]:
+    """The result, and each model of a comparison, with the folder that belongs to it."""
+    fits = result.fits if isinstance(result, Comparison) else {}
+    return {folder: result} | {folder / label: fit for label, fit in fits.items()}
 
 
-def _write(result: Result, folder: Path, report: bool) -> None:
+def write_result(result: Result, folder: Path) -> None:
+    """Fill an empty folder with all but the reports."""
     if isinstance(result, Fit):
         write_fit(result, folder)
-    else:
-        _write_comparison(result, folder, report)
-    if report:
-        _add_report(result, folder)
-
-
-def _write_comparison(result: Comparison, folder: Path, report: bool) -> None:
+        return
     for label, fit in result.fits.items():
         (folder / label).mkdir()
-        _write(fit, folder / label, report)
+        write_fit(fit, folder / label)
     write_table(result.table, folder / _TABLE)
     names = ("chosen", "decisive", "contenders", "verdict", "trusted", "failures")
     record = {"models": list(result.fits), **{name: getattr(result, name) for name in names}}
     write_record(record, folder / _RECORD)
-
-
-def publish(
-    result: Result, out: str | os.PathLike[str], overwrite: bool, report: bool, progress: Progress
-) -> None:
-    """The folder appears whole or not at all."""
-    with progress.stage("writing", "Writing the results"), new_folder(out, overwrite) as folder:
-        _write(result, folder, report)
 
 
 def read_result(path: str | os.PathLike[str]) -> Result:
