@@ -92,6 +92,17 @@ def test_scoring_needs_neither_the_persons_nor_the_draws(folder, twins):
     pd.testing.assert_frame_equal(*scores)
 
 
+def test_the_draws_are_read_and_checked_without_the_persons_and_checks(folder, twins):
+    (folder / "persons.csv").unlink()
+    fit = read_fit(folder, without=("persons", "checks"))
+    assert fit.posterior.equals(irtfish.load(twins[0]).posterior)
+    assert fit.persons.empty
+    assert read_fit(FORMAT_1, without=("persons", "checks")).checks is None
+    shutil.copy(twins[1] / "posterior.nc", folder)
+    with refused("posterior.nc"):
+        read_fit(folder, without=("persons", "checks"))
+
+
 @pytest.mark.parametrize(
     "name", sorted({path.name for path in FORMAT_1.glob("*.csv")} - {"observed_curves.csv"})
 )

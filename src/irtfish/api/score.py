@@ -9,7 +9,7 @@ from irtfish.data.read import read_coded
 from irtfish.data.sources import Source
 from irtfish.errors import InputError
 from irtfish.options import Scoring, as_arguments, refuse_unknown, take
-from irtfish.results.files import read_fit
+from irtfish.results.files import BULKY_PARTS, read_fit
 from irtfish.results.fit import Fit
 from irtfish.scoring.new_persons import Scores, score_persons
 from irtfish.system.host import stoppable
@@ -48,7 +48,7 @@ def score(
     scoring = take(Scoring, options)
     progress = Progress(scoring.quiet)
     command = ("irtfish", "score", "DIR" if isinstance(fit, Fit) else os.fspath(fit))
-    fit = fit if isinstance(fit, Fit) else read_fit(fit, light=True)
+    fit = fit if isinstance(fit, Fit) else read_fit(fit, without=BULKY_PARTS)
     if out is not None:
         for path in [Path(out), *[table_path(out)] * fit.scale.sufficient]:
             _check_target(path, data, scoring.overwrite)

@@ -8,7 +8,7 @@ from irtfish.batch.state import FAILED, PENDING
 from irtfish.batch.summaries import rates
 from irtfish.errors import InputError
 from irtfish.results.comparison import Comparison, rank
-from irtfish.results.files import read_fit
+from irtfish.results.files import BULKY_PARTS, read_fit
 from irtfish.system.progress import Progress
 
 NONE = "(none)"
@@ -36,7 +36,10 @@ def selection_tables(status: pd.DataFrame, progress: Progress) -> dict[str, pd.D
         if len(rows) < 2 or (rows["state"] == PENDING).any():
             continue
         fitted, failed = rows[rows["state"] != FAILED], rows[rows["state"] == FAILED]
-        fits = {row["model"]: read_fit(row["folder"], light=True) for _, row in fitted.iterrows()}
+        fits = {
+            row["model"]: read_fit(row["folder"], without=BULKY_PARTS)
+            for _, row in fitted.iterrows()
+        }
         failures = dict(zip(failed["model"], failed["reason"], strict=True))
         try:
             comparison = rank(fits, failures) if fits else None

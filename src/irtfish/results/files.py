@@ -7,11 +7,11 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -34,14 +34,17 @@ from irtfish.system.writing import FORMAT_VERSION
 _FIT_TABLES = ("parameters", "persons", "information", "thresholds", "dif", "anchors")
 _CHECK_TABLES = tuple(field.name for field in fields(Checks) if field.name != "summary")
 _ARRAYS, _POSTERIOR = "arrays.npz", "posterior.nc"
+# What takes long to read, and neither scoring nor ranking uses.
+BulkyPart = Literal["persons", "draws", "checks"]
+BULKY_PARTS: tuple[BulkyPart, ...] = get_args(BulkyPart)
 
 
 def _plain(value: Any) -> Any:
     """As strict JSON, which has no NaN and no infinity."""
     if isinstance(value, Mapping):
-        return {key: _plain(own) for key, own in value.items()}
+        return {key: _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(own) for own in value]
+        return [_plain(entry) for entry in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -108,19 +111,13 @@ def write_fit(fit: Fit, folder: Path) -> None:
 def _scale(record: dict[str, Any]) -> Scale:
     design = record["design"]
     terms = tuple(Term(**term) for term in design["terms"])
-    levels = {name: tuple(own) for name, own in design["levels"].items()}
-    falling = tuple(record["falling_items"])
-    return Scale(
-        record["ratio"],
-        record["sufficient"],
-        falling,
-        LatentRegression(terms, levels, design["group"]),
-        record["origin"],
-        record["unit"],
-    )
+    levels = {column: tuple(names) for column, names in design["levels"].items()}
+    regression = LatentRegression(terms, levels, design["group"])
+    return Scale(**record | {"design": regression, "falling_items": tuple(record["falling_items"])})
 
 
 def _numbers(record: dict[str, Any], optional: tuple[str, ...] = ()) -> dict[str, Any]:
+    """With NaN where JSON has null, unless the number is one that may not apply."""
     return {k: math.nan if v is None and k not in optional else v for k, v in record.items()}
 
 
@@ -157,11 +154,10 @@ class StoredFit:
     def at(cls, path: str | os.PathLike[str]) -> "StoredFit":
         folder = Path(path).expanduser()
         record = read_record(folder / "fit.json")
-        with _naming_damage(folder):
-            return cls(
-                folder,
-                format_1.migrated_record(record) if record["format_version"] == 1 else record,
-            )
+        if record["format_version"] == 1:
+            with _naming_damage(folder):
+                record = format_1.migrated_record(record)
+        return cls(folder, record)
 
     def content(self, name: str) -> io.BytesIO:
         """In memory, where HDF5 needs no lock from the file system."""
@@ -179,26 +175,28 @@ class StoredFit:
             return read_table(self.content(f"{name}.csv")) if listed else None
 
 
-def read_fit(path: str | os.PathLike[str], light: bool = False) -> Fit:
-    """`light` leaves out what scoring and anchoring never use: persons, draws and checks."""
+def read_fit(path: str | os.PathLike[str], without: Collection[BulkyPart] = ()) -> Fit:
+    """The parts named in `without` are left empty, and their files need not exist."""
     stored = StoredFit.at(path)
     record = stored.record
-    names = [name for name in _FIT_TABLES if not (light and name == "persons")]
+    names = [name for name in _FIT_TABLES if name not in without]
     frames: dict[str, Any] = {"persons": pd.DataFrame()} | {n: stored.table(n) for n in names}
-    check_frames: dict[str, Any] = {name: stored.table(name) for name in _CHECK_TABLES if not light}
+    check_names = () if "checks" in without else _CHECK_TABLES
+    check_frames: dict[str, Any] = {name: stored.table(name) for name in check_names}
     with _naming_damage(stored.folder):
+        has_digests = record["sha256"] is not None
         coding = Coding.from_json(record["data"]["coding"])
         structure = TestStructure(np.array([len(item.codes) for item in coding.items]))
         with np.load(stored.content(_ARRAYS)) as file:
-            arrays = dict(file) if record["sha256"] else format_1.migrated_arrays(file)
+            arrays = dict(file) if has_digests else format_1.migrated_arrays(file)
         table, curves = (_table(arrays, which, structure) for which in ("table", "curves"))
         pointwise = Pointwise(arrays["pointwise_elpd"], arrays["pointwise_counts"])
-        posterior, checks, has_digests = xr.DataTree(), None, record["sha256"] is not None
+        posterior, checks = xr.DataTree(), None
         # Without digests, only the draws can vouch for the parameters.
-        if not light or (not has_digests and (stored.folder / _POSTERIOR).exists()):
+        if "draws" not in without or (not has_digests and (stored.folder / _POSTERIOR).exists()):
             with xr.open_datatree(stored.content(_POSTERIOR), engine="h5netcdf") as tree:
                 posterior = tree.load()
-        if record["checks"] and not light:
+        if record["checks"] and check_frames:
             checks = Checks(**check_frames, summary=Summary(**record["checks"]))
         data = record["data"] | {"coding": coding, "recodings": tuple(record["data"]["recodings"])}
         optional = ("max_r_hat", "divergences", "pareto_k", "proposals")
@@ -218,6 +216,6 @@ def read_fit(path: str | os.PathLike[str], light: bool = False) -> Fit:
             pointwise=pointwise,
             checks=checks,
         )
-        if not has_digests and (name := next(format_1.disagreeing_files(fit, not light), None)):
+        if not has_digests and (name := next(format_1.disagreeing_files(fit), None)):
             raise _changed(name)
         return fit

@@ -61,19 +61,22 @@ def _is_complete(fit: Fit) -> bool:
 def _arrays(fit: Fit) -> Verdicts:
     design, elpd, counts = fit.scale.design, fit.pointwise.elpd, fit.pointwise.counts
     for table in (fit.table, fit.curves):
-        shape = (
-            *table.log_prob.shape[2:],
+        n_terms, n_groups = (
             table.population.coefficients.shape[1],
             table.population.trait_sd.shape[1],
         )
+        shape = *table.log_prob.shape[2:], n_terms, n_groups
         expected = table.structure.n_rows, len(table.points), len(design.terms), len(design.groups)
         yield "arrays.npz", shape == expected
     yield "arrays.npz", fit.table.n_draws >= fit.diagnostics.person_draws
     yield "arrays.npz", counts.sum() == fit.data.persons
     if np.isfinite(fit.indices.elpd_loo):
         yield "arrays.npz", _same(counts @ elpd, fit.indices.elpd_loo, _EXACT)
-    versions = fit.table.log_prob.shape[1]
-    yield "information.csv", _same(fit.information["trait"], np.tile(fit.table.points, versions))
+    n_curve_sets = fit.table.log_prob.shape[1]
+    yield (
+        "information.csv",
+        _same(fit.information["trait"], np.tile(fit.table.points, n_curve_sets)),
+    )
 
 
 def _means(frame: pd.DataFrame, category: str, mean: str) -> dict[str, float]:
@@ -146,13 +149,13 @@ def _checks(fit: Fit, checks: Checks) -> Verdicts:
     yield "cancellation.csv", _same(stated, [p for p in p_values if p is not None])
 
 
-def disagreeing_files(fit: Fit, whole: bool) -> Iterator[str]:
-    """Unless it is `whole`, the fit was read without its persons."""
+def disagreeing_files(fit: Fit) -> Iterator[str]:
+    """Among those that were read."""
     parts = [_arrays(fit)]
     if fit.posterior.children:
         parts.append(_estimates(fit))
     parts.append(_anchored(fit))
-    if whole:
+    if len(fit.persons.columns):
         parts.append(_persons(fit))
     if fit.checks:
         parts.append(_checks(fit, fit.checks))
