@@ -41,8 +41,10 @@ def test_a_person_whom_only_a_poor_model_predicts_does_not_stall_the_search(seed
     elpd[3, 0] += 200
     counts[1:] *= 1000
     density = np.exp(elpd - elpd.max(axis=0))
-    gain = density / (stacking_weights(elpd, counts) @ density) @ counts
-    assert gain.max() / counts.sum() == pytest.approx(1, abs=1e-6)
+    expected = np.full(4, 0.25)
+    for _ in range(5000):  # The EM algorithm for a mixture's weights is slow, but cannot stall.
+        expected *= density / (expected @ density) @ counts / counts.sum()
+    assert stacking_weights(elpd, counts) == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_model_that_is_worse_for_everyone_gets_nothing():
