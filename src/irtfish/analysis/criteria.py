@@ -10,6 +10,9 @@ from irtfish.core.dataset import Dataset, systematic
 from irtfish.core.table import ProbabilityTable
 from irtfish.inference.convergence import smoothed
 
+# The Indices on the deviance scale, where the lowest is the best.
+DEVIANCES = ("waic", "dic", "aic", "bic")
+# Each pattern costs a sum over the grid at every draw. What a subsample adds is in the MCSE.
 _MOST_PATTERNS = 1200
 
 
@@ -51,8 +54,8 @@ class LeftOut:
 def pattern_log_lik(table: ProbabilityTable, dataset: Dataset) -> Floats:
     """(draws, patterns)"""
     log_lik = np.empty((table.n_draws, len(dataset)))
-    for own in table.posteriors(dataset):
-        log_lik[:, own.index] = own.log_lik
+    for block in table.posteriors(dataset):
+        log_lik[:, block.index] = block.log_lik
     return log_lik
 
 

@@ -1,6 +1,5 @@
 """Run, watch and collect the many fits of a plan."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,13 +20,11 @@ from irtfish.results.files import write_record
 from irtfish.system.host import granted_cores, stoppable
 from irtfish.system.progress import Progress
 from irtfish.system.tables import write_table
-from irtfish.system.writing import check_writable, new_folder
+from irtfish.system.writing import FilePath, check_writable, new_folder
 from irtfish.wording import counted
 
-File = str | os.PathLike[str]
 
-
-def _read(plan: File | Plan) -> Plan:
+def _read(plan: FilePath | Plan) -> Plan:
     return plan if isinstance(plan, Plan) else read_plan(plan)
 
 
@@ -42,7 +39,7 @@ def _checked(
 
 
 def run_batch(
-    plan: File | Plan,
+    plan: FilePath | Plan,
     indices: Iterable[int] | None = None,
     cores: int | None = None,
     quiet: bool = False,
@@ -64,7 +61,7 @@ def run_batch(
 
 
 def submit_batch(
-    plan: File | Plan, submit: bool = True, quiet: bool = False
+    plan: FilePath | Plan, submit: bool = True, quiet: bool = False
 ) -> slurm.Submission | None:
     """Submit a plan's unfinished tasks as a Slurm job array. None if there are none.
 
@@ -84,14 +81,14 @@ def submit_batch(
         return replace(array, job_id=slurm.submit(array.path)) if submit else array
 
 
-def run_share(orders: File, job: int) -> None:
+def run_share(orders: FilePath, job: int) -> None:
     """Do one job's part of a submitted array."""
     with stoppable():
         tasks, out = slurm.read_share(Path(orders), job)
         run_tasks(unfinished(tasks, out), out, granted_cores(), Progress())
 
 
-def batch_status(plan: File | Plan) -> pd.DataFrame:
+def batch_status(plan: FilePath | Plan) -> pd.DataFrame:
     """A row for each task, whose `state` is done, untrusted, failed or pending."""
     return status_table(_read(plan))
 
@@ -100,7 +97,7 @@ def tables_folder(plan: Plan) -> Path:
     return plan.out / "tables"
 
 
-def collect_batch(plan: File | Plan, quiet: bool = False) -> Tables:
+def collect_batch(plan: FilePath | Plan, quiet: bool = False) -> Tables:
     """Tidy tables over all the fits, by name. They also replace those in the `tables` folder."""
     with stoppable():
         plan, progress = _read(plan), Progress(quiet)

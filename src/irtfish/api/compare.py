@@ -19,9 +19,9 @@ from irtfish.results.fit import Fit
 from irtfish.results.folders import Result, check_labels, read_result
 from irtfish.system.host import stoppable
 from irtfish.system.progress import Progress
-from irtfish.system.writing import check_writable
+from irtfish.system.writing import FilePath, check_writable
 
-Given = Result | str | os.PathLike[str]
+ResultOrFolder = Result | FilePath
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,15 @@ def _label(fit: Fit) -> str:
     return named_choices([fit.model], take(Modelling, fit.run.options))[0].label
 
 
-def _entries(label: str | None, given: Given) -> list[_Entry]:
+def _entries(label: str | None, given: ResultOrFolder) -> list[_Entry]:
     folder = given.name if isinstance(given, Path) else ""
     result = given if isinstance(given, Fit | Comparison) else read_result(given)
     if isinstance(result, Fit):
         return [_Entry(label, "", result) if label else _Entry(_label(result), folder, result)]
     outcomes: dict[str, Fit | str] = {**result.fits, **result.failures}
     if label:
-        return [_Entry(f"{label}-{name}", "", own) for name, own in outcomes.items()]
-    return [_Entry(name, folder and f"{folder}-{name}", own) for name, own in outcomes.items()]
+        return [_Entry(f"{label}-{name}", "", outcomes[name]) for name in outcomes]
+    return [_Entry(name, folder and f"{folder}-{name}", outcomes[name]) for name in outcomes]
 
 
 def _labelled(entries: list[_Entry]) -> dict[str, Fit | str]:
@@ -62,23 +62,23 @@ def _labelled(entries: list[_Entry]) -> dict[str, Fit | str]:
 def _sources(given: Iterable[Any]) -> dict[Any, str | None]:
     """Each distinct folder or object, with any label that the caller gave it."""
     found: dict[Any, str | None] = {}
-    for own in given:
-        if isinstance(own, Mapping):
-            found |= {key: str(label) for label, one in own.items() for key in _sources([one])}
-        elif isinstance(own, list | tuple):
-            found |= _sources(own)
-        elif isinstance(own, str | os.PathLike):
-            found[Path(own).expanduser().resolve()] = None
-        elif isinstance(own, Fit | Comparison):
-            found[own] = None
+    for source in given:
+        if isinstance(source, Mapping):
+            found |= {key: str(label) for label, one in source.items() for key in _sources([one])}
+        elif isinstance(source, list | tuple):
+            found |= _sources(source)
+        elif isinstance(source, str | os.PathLike):
+            found[Path(source).expanduser().resolve()] = None
+        elif isinstance(source, Fit | Comparison):
+            found[source] = None
         else:
-            raise InputError(f"Only fits and result folders can be compared, not a {type(own)}.")
+            raise InputError(f"Only fits and result folders can be compared, not a {type(source)}.")
     return found
 
 
 def compare(
-    *fits: Given | Iterable[Given] | Mapping[str, Given],
-    out: str | os.PathLike[str] | None = None,
+    *fits: ResultOrFolder | Iterable[ResultOrFolder] | Mapping[str, ResultOrFolder],
+    out: FilePath | None = None,
     report: bool = True,
     overwrite: bool = False,
     quiet: bool = False,
@@ -96,13 +96,14 @@ def compare(
                 raise InputError(f"Writing to {out} would disturb {folder}. Give another --out.")
         check_writable(out, running.overwrite)
     with stoppable(), threadpool_limits(1):
-        found = _labelled([one for own, label in sources.items() for one in _entries(label, own)])
+        entries = [entry for source, label in sources.items() for entry in _entries(label, source)]
+        found = _labelled(entries)
         if len(found) < 2:
             raise InputError("A comparison needs at least two different fits.")
         check_labels(list(found))
         result = rank(
-            {label: own for label, own in found.items() if isinstance(own, Fit)},
-            {label: own for label, own in found.items() if isinstance(own, str)},
+            {label: fit for label, fit in found.items() if isinstance(fit, Fit)},
+            {label: why for label, why in found.items() if isinstance(why, str)},
         )
         if out is not None:
             publish(result, out, running.overwrite, running.report, Progress(running.quiet))

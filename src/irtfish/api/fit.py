@@ -16,25 +16,23 @@ from irtfish.results.folders import Result, check_labels, read_result
 from irtfish.system.host import stoppable
 from irtfish.system.progress import Progress
 from irtfish.system.threads import using_cores
-from irtfish.system.writing import check_writable
-
-Folder = str | os.PathLike[str]
+from irtfish.system.writing import FilePath, check_writable
 
 
-def _names(model: Folder | Sequence[Folder] | None) -> list[str]:
+def _names(model: FilePath | Sequence[FilePath] | None) -> list[str]:
     given = [model] if isinstance(model, str | os.PathLike) else model or []
     names = [os.fspath(name) for name in given]
     return [
-        own.strip()
+        part.strip()
         for name in names
-        for own in ([name] if Path(name).is_file() else name.split(","))
+        for part in ([name] if Path(name).is_file() else name.split(","))
     ]
 
 
 def fit(
     data: Source,
-    model: Folder | Sequence[Folder] | None = None,
-    out: Folder | Callable[[Job], Folder] | None = None,
+    model: FilePath | Sequence[FilePath] | None = None,
+    out: FilePath | Callable[[Job], FilePath] | None = None,
     **options: Any,
 ) -> Result:
     """Fit a model to a file, a DataFrame or an array with a row for each person.
@@ -50,14 +48,8 @@ def fit(
     with stoppable(), using_cores(running.cores):
         with progress.stage("reading", "Reading the data"):
             named = None if callable(out) else out
-            job = prepare(
-                data,
-                names,
-                take(Reading, options),
-                take(Modelling, options),
-                running,
-                named,
-            )
+            reading, modelling = take(Reading, options), take(Modelling, options)
+            job = prepare(data, names, reading, modelling, running, named)
         for notice in job.responses.notices:
             progress.notice(notice)
         several = len(job.choices) > 1 or ALL in map(str.lower, names)
@@ -72,6 +64,6 @@ def fit(
     return result
 
 
-def load(folder: Folder) -> Result:
+def load(folder: FilePath) -> Result:
     """Read a result folder back, as a Fit or a Comparison."""
     return read_result(folder)

@@ -1,6 +1,5 @@
 """Build the report of a finished result, and export its figures."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,16 +13,14 @@ from irtfish.results.comparison import Comparison
 from irtfish.results.fit import Fit
 from irtfish.results.folders import Result, by_folder, read_result
 from irtfish.system.host import stoppable
-from irtfish.system.writing import RECORDS, REPORT, check_new_file, new_file
+from irtfish.system.writing import REPORT, FilePath, check_new_file, in_result_folder, new_file
 
-Place = str | os.PathLike[str]
 _FORMATS = ("svg", "png")
 
 
-def _check_page(out: Place, overwrite: bool) -> None:
+def _check_page(out: FilePath, overwrite: bool) -> None:
     file = check_new_file(out, overwrite)
-    in_results = any(file.with_name(record).exists() for record in RECORDS)
-    if in_results and file.exists() and file.name != REPORT:
+    if in_result_folder(file) and file.exists() and file.name != REPORT:
         raise InputError(f"{out} is in a result folder, and stays as it is. Give another --out.")
 
 
@@ -45,8 +42,8 @@ def _export(result: Result, folder: Path, format: str, overwrite: bool) -> list[
     """Every figure is drawn, and every name checked, before the first file is written."""
     files = {
         place / name: content
-        for place, own in by_folder(result, folder).items()
-        for name, content in page.figures(own, format).items()
+        for place, part in by_folder(result, folder).items()
+        for name, content in page.figures(part, format).items()
     }
     for path in files:
         if path.exists() and not overwrite:
@@ -61,9 +58,9 @@ def _export(result: Result, folder: Path, format: str, overwrite: bool) -> list[
 
 
 def report(
-    result: Result | Place,
-    out: Place | None = None,
-    figures: Place | None = None,
+    result: Result | FilePath,
+    out: FilePath | None = None,
+    figures: FilePath | None = None,
     format: str = "svg",
     overwrite: bool = False,
 ) -> list[Path]:
@@ -80,7 +77,7 @@ def report(
     with stoppable(), threadpool_limits(1), _naming_damage():
         if not isinstance(result, Fit | Comparison):
             folder, result = Path(result).expanduser(), read_result(result)
-            pages = {place / REPORT: own for place, own in by_folder(result, folder).items()}
+            pages = {place / REPORT: part for place, part in by_folder(result, folder).items()}
         elif out is None and figures is None:
             raise InputError("This result has no folder. Give `out`, `figures` or both.")
         if out is not None:
@@ -88,8 +85,8 @@ def report(
         exported = []
         if figures is not None:
             exported = _export(result, Path(figures).expanduser(), format, overwrite)
-        for path, own in pages.items():
-            content = page.page(own, linked=out is None)
+        for path, part in pages.items():
+            content = page.page(part, linked=out is None)
             with new_file(path, overwrite or out is None) as new:
                 new.write_bytes(content)
     return [*pages, *exported]

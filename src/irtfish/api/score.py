@@ -17,10 +17,10 @@ from irtfish.system.progress import Progress
 from irtfish.system.tables import write_table
 from irtfish.system.threads import using_cores
 from irtfish.system.workers import workers
-from irtfish.system.writing import RECORDS, check_new_file, new_file
+from irtfish.system.writing import FilePath, check_new_file, in_result_folder, new_file
 
 
-def table_path(out: str | os.PathLike[str]) -> Path:
+def table_path(out: FilePath) -> Path:
     """Where the score-to-measure table goes."""
     return Path(out).with_name(f"{Path(out).stem}_table.csv")
 
@@ -29,14 +29,14 @@ def _check_target(path: Path, data: Source, overwrite: bool) -> None:
     file = check_new_file(path, overwrite)
     if isinstance(data, str | os.PathLike) and file == Path(data).resolve():
         raise InputError(f"The scores would overwrite the responses in {data}. Give another --out.")
-    if file.exists() and any(file.with_name(record).exists() for record in RECORDS):
+    if file.exists() and in_result_folder(file):
         raise InputError(f"{path} is in a result folder, and stays as it is. Give another --out.")
 
 
 def score(
-    fit: Fit | str | os.PathLike[str],
+    fit: Fit | FilePath,
     data: Source,
-    out: str | os.PathLike[str] | None = None,
+    out: FilePath | None = None,
     **options: Any,
 ) -> Scores:
     """Score persons on any of a fit's items, coded as in the fit. Needs no Stan.
@@ -50,8 +50,9 @@ def score(
     command = ("irtfish", "score", "DIR" if isinstance(fit, Fit) else os.fspath(fit))
     fit = fit if isinstance(fit, Fit) else read_fit(fit, without=BULKY_PARTS)
     if out is not None:
-        for path in [Path(out), *[table_path(out)] * fit.scale.sufficient]:
-            _check_target(path, data, scoring.overwrite)
+        _check_target(Path(out), data, scoring.overwrite)
+        if fit.scale.sufficient:
+            _check_target(table_path(out), data, scoring.overwrite)
     with stoppable(), using_cores(scoring.cores) as cores:
         with progress.stage("reading", "Reading the data"):
             responses = read_coded(

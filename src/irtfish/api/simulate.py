@@ -13,10 +13,16 @@ from irtfish.simulation.recipe import recipe_for
 from irtfish.system.host import stoppable, uninterrupted
 from irtfish.system.progress import Progress
 from irtfish.system.tables import write_table
-from irtfish.system.writing import RECORDS, check_file_writable, check_new_file, new_file
+from irtfish.system.writing import (
+    FilePath,
+    check_file_writable,
+    check_new_file,
+    in_result_folder,
+    new_file,
+)
 
 
-def output_paths(out: str | os.PathLike[str]) -> dict[str, Path]:
+def output_paths(out: FilePath) -> dict[str, Path]:
     """Where each table of a Simulation goes."""
     path = Path(out)
     if path.suffix.lower() != ".csv":
@@ -26,8 +32,8 @@ def output_paths(out: str | os.PathLike[str]) -> dict[str, Path]:
 
 
 def simulate(
-    model: str | os.PathLike[str] | None = None,
-    out: str | os.PathLike[str] | None = None,
+    model: FilePath | None = None,
+    out: FilePath | None = None,
     **options: Any,
 ) -> Simulation:
     """Draw responses from a model, which is a name or the path of a Stan file.
@@ -42,7 +48,7 @@ def simulate(
     paths = {} if out is None else output_paths(out)
     for path in paths.values():
         file = check_new_file(path, running.overwrite)
-        if any(file.with_name(record).exists() for record in RECORDS):
+        if in_result_folder(file):
             raise InputError(f"{path} is in a result folder. Give another --out.")
         if recipe.given and file == Path(simulating.values).expanduser().resolve():
             raise InputError(f"The true values would overwrite {path}. Give another --out.")

@@ -12,7 +12,7 @@ from irtfish.system.progress import Progress
 from irtfish.system.writing import check_writable
 from irtfish.wording import counted
 
-_MOST_SHOWN = 10
+_MOST_SHOWN = 10  # problems; one mistake may recur in thousands of files
 
 
 def check_tasks(plan: Plan, tasks: Sequence[Task], progress: Progress) -> dict[str, int]:

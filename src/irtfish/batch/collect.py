@@ -21,8 +21,8 @@ from irtfish.simulation.options import PRIOR, REALISTIC
 from irtfish.system.progress import Progress
 
 Tables = dict[str, pd.DataFrame]
-_STACKED = ("parameters", "item_fit", "dif")
-_WHOSE = [*KEYS, "replicate"]
+_STACKED = ("parameters", "item_fit", "dif")  # the tables of a fit that are small enough to gather
+_FIT_KEYS = [*KEYS, "replicate"]
 _BINS = list(range(1, RANK_BINS + 1))
 
 
@@ -46,35 +46,40 @@ def _gathered(plan: Plan, status: pd.DataFrame, progress: Progress) -> Tables:
         if state not in (DONE, UNTRUSTED):
             continue
         folder, truth = task.folder(plan.out), result_record(task, plan.out)["truth"]
-        whose = {"condition": task.condition, "model": task.label, "replicate": task.replicate}
+        labels = {"condition": task.condition, "model": task.label, "replicate": task.replicate}
         stored = StoredFit.at(folder)
-        rows["fits"].append(whose | _fit_row(stored.record))
-        whose["trusted"] = state == DONE
+        rows["fits"].append(labels | _fit_row(stored.record))
+        labels["trusted"] = state == DONE
         for name in _STACKED:
             if (frame := stored.table(name)) is not None:
-                known = {"truth": truth["value"], "rank": truth["rank"]} if truth else {}
-                own = whose | dict(frame.items()) | (known if name == "parameters" else {})
-                frames[name].append(pd.DataFrame(own))
+                columns = labels | dict(frame.items())
+                if truth and name == "parameters":
+                    columns |= {"truth": truth["value"], "rank": truth["rank"]}
+                frames[name].append(pd.DataFrame(columns))
         if truth:
             shares = np.array(truth["person_ranks"]) / sum(truth["person_ranks"])
             bins = dict(zip(_BINS, shares, strict=True))
-            rows["persons"].append(whose | {"parameter": "trait"} | truth["persons"] | bins)
-    tables = {name: pd.concat(own, ignore_index=True) for name, own in frames.items()}
-    return tables | {name: pd.DataFrame(own) for name, own in rows.items()}
+            rows["persons"].append(labels | {"parameter": "trait"} | truth["persons"] | bins)
+    tables = {name: pd.concat(parts, ignore_index=True) for name, parts in frames.items()}
+    return tables | {name: pd.DataFrame(records) for name, records in rows.items()}
 
 
 def _conditions(plan: Plan) -> pd.DataFrame:
     """A column for each setting, to tabulate or plot the other tables by."""
     rows = []
-    for name, own in plan.conditions.items():
-        row: dict[str, Any] = {"condition": name, "file": own.data}
-        if (recipe := own.recipe) and own.simulation:
+    for name, condition in plan.conditions.items():
+        row: dict[str, Any] = {"condition": name, "file": condition.data}
+        if (recipe := condition.recipe) and condition.simulation:
             row |= {"simulated_from": recipe.model.name, **vars(recipe.simulating)}
             row |= {name: getattr(recipe.modelling, name) for name in CURVE_OPTIONS}
             row |= {"persons": recipe.persons, "items": len(recipe.items)}
             row |= {"categories": recipe.structure.n_categories.max(), "trait_sd": recipe.trait_sd}
         rows.append(row)
     return pd.DataFrame(rows).dropna(axis="columns", how="all").convert_dtypes()
+
+
+def _keys(frame: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    return zip(frame["condition"], frame["model"], strict=True)
 
 
 def _all_and_trusted(frame: pd.DataFrame) -> pd.DataFrame:
@@ -86,23 +91,22 @@ def _has_fixed_items(simulation: dict[str, Any]) -> bool:
     return not random or "values_seed" in simulation
 
 
-def _from_own_prior(task: Task) -> bool:
-    """Only then must the ranks be flat."""
-    own = task.simulation or {}
-    fixed = {"trait_sd", "values_seed"} & own.keys() or "anchor" in task.options
-    return (
-        own.get("values") == PRIOR and own.get("priors") == task.options.get("priors") and not fixed
-    )
+def drawn_from_fitted_prior(task: Task) -> bool:
+    """Only then must the ranks be flat. A task leaves out `priors` where they are the default."""
+    simulation = task.simulation or {}
+    some_fixed = "trait_sd" in simulation or "values_seed" in simulation or "anchor" in task.options
+    same_priors = simulation.get("priors") == task.options.get("priors")
+    return simulation.get("values") == PRIOR and same_priors and not some_fixed
 
 
 def _rank_tables(ranked: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     keys = [*KEYS, "parameter", "fits"]
     shares = _all_and_trusted(ranked).groupby([*keys, "replicate"], sort=False)[_BINS].mean()
     groups = shares.groupby(keys, sort=False)
-    tests = [(*key, len(own), summaries.uniformity(own.to_numpy())) for key, own in groups]
+    tests = [(*key, len(rows), summaries.uniformity(rows.to_numpy())) for key, rows in groups]
     yield "calibration", pd.DataFrame(tests, columns=[*keys, "replicates", "p_uniform"])
     columns = {"share": groups.mean(), "share_mcse": groups.sem()}
-    stacked = {name: own.rename_axis(columns="bin").stack() for name, own in columns.items()}
+    stacked = {name: wide.rename_axis(columns="bin").stack() for name, wide in columns.items()}
     yield "ranks", pd.DataFrame(stacked).reset_index()
 
 
@@ -111,24 +115,28 @@ def _against_truth(
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     # An anchored value has no SD, and was not estimated.
     known = parameters[parameters["truth"].notna() & (parameters["sd"] > 0)]
-    missed = known[[*_WHOSE, "trusted", *LABELS]].join(errors(known, known["truth"]).astype(float))
+    missed = known[[*_FIT_KEYS, "trusted", *LABELS]].join(
+        errors(known, known["truth"]).astype(float)
+    )
     pooled = _all_and_trusted(pd.concat([missed, persons]))
     yield "recovery", summaries.recovery(pooled, [*KEYS, "parameter", "fits"])
     fixed = [
         k for k, c in plan.conditions.items() if c.simulation and _has_fixed_items(c.simulation)
     ]
-    if len(own := missed.join(known["truth"])[missed["condition"].isin(fixed)]):
+    by_item = missed.join(known["truth"])[missed["condition"].isin(fixed)]
+    if len(by_item):
         keys = [*KEYS, *LABELS, "truth", "fits"]
-        yield "recovery_by_item", summaries.recovery(_all_and_trusted(own), keys)
+        yield "recovery_by_item", summaries.recovery(_all_and_trusted(by_item), keys)
 
     known = known.dropna(subset="rank")
     place = known["rank"] * RANK_BINS // (RANK_DRAWS + 1) + 1
     marks = pd.DataFrame({n: (place == n).astype(float) for n in _BINS})
-    ranked = pd.concat([known[[*_WHOSE, "trusted", "parameter"]].join(marks), persons])
-    calibrating = {(task.condition, task.label) for task in plan.tasks if _from_own_prior(task)}
-    if len(
-        ranked := ranked[pd.MultiIndex.from_frame(ranked[KEYS]).isin(calibrating or [("", "")])]
-    ):
+    ranked = pd.concat([known[[*_FIT_KEYS, "trusted", "parameter"]].join(marks), persons])
+    calibrating = {
+        (task.condition, task.label) for task in plan.tasks if drawn_from_fitted_prior(task)
+    }
+    ranked = ranked.loc[[key in calibrating for key in _keys(ranked)]]
+    if len(ranked):
         yield from _rank_tables(ranked)
 
 
@@ -139,14 +147,14 @@ def collect(plan: Plan, progress: Progress) -> Tables:
     found = _gathered(plan, status, progress)
     fits = status.assign(folder=[str(task.folder(Path())) for task in plan.tasks])
     if "fits" in found:
-        fits = fits.merge(found.pop("fits"), "left", _WHOSE)
+        fits = fits.merge(found.pop("fits"), "left", _FIT_KEYS)
     tables = {"conditions": _conditions(plan), "counts": counts, "fits": fits}
     persons = found.pop("persons", None)
     tables |= found
     if persons is not None:
-        order = {own: n for n, own in enumerate(counts[KEYS].itertuples(index=False, name=None))}
+        order = {key: n for n, key in enumerate(_keys(counts))}
         for name, table in _against_truth(plan, found["parameters"], persons):
-            place = [order[own] for own in table[KEYS].itertuples(index=False, name=None)]
+            place = [order[key] for key in _keys(table)]
             table = table.iloc[np.argsort(place, kind="stable")].reset_index(drop=True)
             tables[name] = table if name == "ranks" else table.merge(counts, "left", KEYS)
     return tables | selection_tables(status, progress)

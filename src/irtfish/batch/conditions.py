@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import product, takewhile
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,9 @@ from irtfish.models import Model
 from irtfish.options import Modelling, Options, refuse_unknown, take
 from irtfish.simulation.options import PRIOR, REALISTIC, SIMULATION_MODELLING, Simulating
 from irtfish.simulation.recipe import Recipe, recipe_for
-from irtfish.system.writing import RECORDS
+from irtfish.system.writing import in_result_folder
 
-MOST_CONDITIONS = 20_000
+MOST_CONDITIONS = 20_000  # of one entry; a few long lists multiply to more than memory holds
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,12 @@ class Condition:
 
 def changed(*groups: Options) -> dict[str, Any]:
     """The options that differ from their defaults."""
-    pairs = [(own, getattr(group, own.name)) for group in groups for own in fields(group)]  # type: ignore[arg-type]
-    return {own.name: value for own, value in pairs if value != own.default}
+    return {
+        name: value
+        for group in groups
+        for name, value in vars(group).items()
+        if value != getattr(type(group), name)
+    }
 
 
 def model_argument(model: Model) -> str:
@@ -75,11 +79,7 @@ def _matches(pattern: str, base: Path) -> Iterator[tuple[str, str]]:
     fixed = list(takewhile(lambda part: not re.search(r"[*?[]", part), Path(pattern).parts))
     found = sorted(glob.glob(pattern, root_dir=base, recursive=True))  # noqa: PTH207
     # A pattern such as **/*.csv must not pick up the plan's own results on its next run.
-    files = [
-        path
-        for path in found
-        if (own := base / path).is_file() and not any(own.with_name(r).exists() for r in RECORDS)
-    ]
+    files = [p for p in found if (base / p).is_file() and not in_result_folder(base / p)]
     if not files:
         raise InputError(f"There is no file {pattern!r}, counting from {base}.")
     for path in files:
@@ -88,9 +88,10 @@ def _matches(pattern: str, base: Path) -> Iterator[tuple[str, str]]:
 
 def data_conditions(settings: dict[str, Any], prefix: str, base: Path) -> list[Condition]:
     patterns = as_list(settings.pop("file", []))
-    for name in settings:
+    if settings:
+        name = next(iter(settings))
         raise InputError(f"There is no setting {name!r}. Options of `fit` go in `options`.")
-    if not patterns or not all(isinstance(own, str) and own for own in patterns):
+    if not patterns or not all(isinstance(pattern, str) and pattern for pattern in patterns):
         raise InputError('It needs a file, such as file = "responses.csv" or "data/*.csv".')
     return [
         Condition(prefix + name, name, str(base / path))
@@ -107,7 +108,7 @@ def _simulated(settings: dict[str, Any], prefix: str) -> Condition:
     simulating = take(Simulating, settings)
     recipe = recipe_for(model, take(Modelling, settings), simulating)
     others = changed(recipe.modelling, simulating)
-    words = {name: Path(own).stem if _is_path(name, own) else own for name, own in others.items()}
+    words = {k: Path(v).stem if _is_path(k, v) else v for k, v in others.items()}
     # Every setting is in the name, so that no condition is renamed when others are added.
     name = "-".join(
         [recipe.model.name, *(k if v is True else f"{k}={v}" for k, v in words.items())]
@@ -118,12 +119,13 @@ def _simulated(settings: dict[str, Any], prefix: str) -> Condition:
 
 def simulated_conditions(settings: dict[str, Any], prefix: str, base: Path) -> list[Condition]:
     """One for each combination of the settings that are lists."""
-    levels = {name: as_list(own) for name, own in settings.items()}
-    for name in [name for name, own in levels.items() if not own]:
-        raise InputError(f"The list of {name} is empty.")
+    levels = {name: as_list(value) for name, value in settings.items()}
+    for name, values in levels.items():
+        if not values:
+            raise InputError(f"The list of {name} is empty.")
     if (number := math.prod(map(len, levels.values()))) > MOST_CONDITIONS:
         raise InputError(f"It makes {number:,} conditions, and the limit is {MOST_CONDITIONS:,}.")
     return [
-        _simulated(located(dict(zip(levels, own, strict=True)), base), prefix)
-        for own in product(*levels.values())
+        _simulated(located(dict(zip(levels, combination, strict=True)), base), prefix)
+        for combination in product(*levels.values())
     ]

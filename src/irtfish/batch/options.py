@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from irtfish.errors import InputError
 from irtfish.options import Names, Options, option
 
+# Slurm's syntax for each setting. It also keeps line breaks out of the job script.
 _FORMS = {
     "partition": (r"[\w.,+-]+", "a partition's name"),
     "account": (r"[\w.@+-]+", "an account's name"),

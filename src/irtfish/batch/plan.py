@@ -28,8 +28,8 @@ from irtfish.fitting.job import ALL, Choice, named_choices
 from irtfish.options import Modelling, Running, refuse_unknown, take
 from irtfish.simulation.options import SIMULATION_MODELLING
 
-MOST_TASKS = 500_000
-_MOST_BYTES = 10_000_000
+MOST_TASKS = 500_000  # Every command lists them all, and each gets a folder.
+_MOST_BYTES = 10_000_000  # A larger file is data, given in the plan's place by mistake.
 _ENTRIES = {"data": data_conditions, "simulate": simulated_conditions}
 
 
@@ -57,7 +57,7 @@ def _table(value: Any, name: str) -> dict[str, Any]:
     for key in value:
         if "-" in key and key.replace("-", "_") in value:
             raise InputError(f"{name} has both {key} and {key.replace('-', '_')}. Choose one.")
-    return {key.replace("-", "_"): own for key, own in value.items()}
+    return {key.replace("-", "_"): entry for key, entry in value.items()}
 
 
 def _fit_options(value: Any, base: Path) -> dict[str, Any]:
@@ -95,24 +95,26 @@ def _first_replicates(
         kept = ("model", *SIMULATION_MODELLING)
         wanted = [{k: v for k, v in condition.simulation.items() if k in kept and k not in options}]
     for entry in wanted or [""]:
-        own = located(
+        settings = located(
             _table({"model": entry} if isinstance(entry, str) else entry, "A model"), base
         )
-        label, name = _text(own.pop("name", ""), "name"), _text(own.pop("model", ""), "model")
-        merged = options | _fit_options(own, base)
-        for choice in _choices(name, merged, condition, len(wanted) == 1 or "gamma" in own):
+        label, name = (
+            _text(settings.pop("name", ""), "name"),
+            _text(settings.pop("model", ""), "model"),
+        )
+        merged = options | _fit_options(settings, base)
+        for choice in _choices(name, merged, condition, len(wanted) == 1 or "gamma" in settings):
             settled = changed(take(Reading, merged), choice.modelling, take(Running, merged))
             settled |= {name: merged[name] for name in ("seed", "quiet") if name in merged}
-            model = model_argument(choice.model)
             yield Task(
-                condition.name,
-                1,
-                label or choice.label,
-                model,
-                settled,
-                0,
-                condition.data,
-                condition.simulation,
+                condition=condition.name,
+                replicate=1,
+                label=label or choice.label,
+                model=model_argument(choice.model),
+                options=settled,
+                seed=0,
+                data=condition.data,
+                simulation=condition.simulation,
             )
 
 
@@ -160,9 +162,9 @@ def _plan(path: Path, top: dict[str, Any]) -> Plan:
     with within("[options]"):
         options = _fit_options(top.pop("options", {}), base)
     with within("[slurm]"):
-        settings = _table(top.pop("slurm", {}), "slurm")
-        refuse_unknown(settings, Slurm)
-        slurm = take(Slurm, settings)
+        requests = _table(top.pop("slurm", {}), "slurm")
+        refuse_unknown(requests, Slurm)
+        slurm = Slurm(**requests)
     wanted = as_list(top.pop("models", []))
     with within("the top lines (which take models, too)"):
         refuse_unknown(top, Study)
@@ -172,18 +174,18 @@ def _plan(path: Path, top: dict[str, Any]) -> Plan:
     firsts: list[tuple[Task, int]] = []
     for kind, number, entry in [(k, n, e) for k in entries for n, e in enumerate(entries[k], 1)]:
         with within(f"[[{kind}]] number {number}"):
-            own = _table(entry, kind)
-            name = _text(own.pop("name", ""), "name")
-            replicates = Study(replicates=own.pop("replicates", study.replicates)).replicates
-            own_models = as_list(own.pop("models", wanted))
-            merged = options | _fit_options(own.pop("options", {}), base)
-            for condition in _ENTRIES[kind](own, name and f"{name}-", base):
+            settings = _table(entry, kind)
+            name = _text(settings.pop("name", ""), "name")
+            replicates = Study(replicates=settings.pop("replicates", study.replicates)).replicates
+            entry_models = as_list(settings.pop("models", wanted))
+            merged = options | _fit_options(settings.pop("options", {}), base)
+            for condition in _ENTRIES[kind](settings, name and f"{name}-", base):
                 if conditions.setdefault(condition.name, condition) is not condition:
                     raise InputError(
                         f"Two conditions are called {condition.name}. If they are meant to differ, "
                         "put them in separate entries, and give one a name."
                     )
-                tasks = _first_replicates(condition, own_models, merged, base)
+                tasks = _first_replicates(condition, entry_models, merged, base)
                 firsts += [(task, replicates) for task in tasks]
     if not firsts:
         raise InputError("There is nothing to fit. Add a [[data]] or a [[simulate]] entry.")

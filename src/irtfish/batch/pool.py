@@ -1,4 +1,8 @@
-"""Run tasks in worker processes. A worker that dies costs only the task that it was doing."""
+"""Run tasks in worker processes. A worker that dies costs only the task that it was doing.
+
+The pools of loky and concurrent.futures fail every task when one worker dies, and leave workers
+and their CmdStan processes running when the parent is killed.
+"""
 
 import json
 import os
@@ -20,7 +24,7 @@ from irtfish.system.progress import Progress
 from irtfish.system.workers import scratch_folder
 from irtfish.wording import counted
 
-_SECONDS_TO_CLEAN_UP = 10
+_SECONDS_TO_CLEAN_UP = 10  # within the 30 s that Slurm leaves between SIGTERM and SIGKILL
 # A scheduler signals a job's processes one by one, so a worker may die just before this one does.
 _SECONDS_OF_DOUBT = 0.2
 
@@ -96,7 +100,7 @@ def _team() -> Iterator[list[_Worker]]:
 
 def run_tasks(tasks: Sequence[Task], out: Path, cores: int, progress: Progress) -> None:
     """Do the tasks, as many at a time as the cores allow."""
-    prints = Fingerprints()
+    fingerprints = Fingerprints()
     waiting = deque(tasks)
     if not waiting:
         return
@@ -117,15 +121,16 @@ def run_tasks(tasks: Sequence[Task], out: Path, cores: int, progress: Progress) 
                         idle.append(_Worker())
                         started.append(idle[0])
                 worker = idle.pop()
-                worker.order(task, out, prints.of(task), cores_for(task))
+                worker.order(task, out, fingerprints.of(task), cores_for(task))
                 busy.register(worker.answers, selectors.EVENT_READ, (worker, task))
                 free -= cores_for(task)
             for ready, _ in busy.select():
                 worker, task = busy.unregister(ready.fileobj).data
                 if (reason := worker.failure()) is not None:
                     time.sleep(_SECONDS_OF_DOUBT)
-                    record_failure(task, out, prints.of(task), reason)
-                idle += [worker] * (not worker.closed)
+                    record_failure(task, out, fingerprints.of(task), reason)
+                if not worker.closed:
+                    idle.append(worker)
                 free, ended = free + cores_for(task), ended + 1
-                state = state_of(task, out, prints.of(task))
+                state = state_of(task, out, fingerprints.of(task))
                 progress.notice(f"{ended}/{total} {task}: {state.name}. {state.reason}".strip())

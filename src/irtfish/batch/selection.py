@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from irtfish.analysis.criteria import DEVIANCES
 from irtfish.batch.state import FAILED, PENDING
 from irtfish.batch.summaries import rates
 from irtfish.errors import InputError
-from irtfish.results.comparison import Comparison, rank
+from irtfish.results.comparison import Comparison, candidates, rank
 from irtfish.results.files import BULKY_PARTS, read_fit
 from irtfish.system.progress import Progress
 
-NONE = "(none)"
-_LOWEST_WINS = ("waic", "dic", "aic", "bic")
-_CRITERIA = ("loo", "loo_decisive", "loo_not_ruled_out", *_LOWEST_WINS)
+NONE = "(none)"  # in the place of a model, where a criterion selects none
+_CRITERIA = ("loo", "loo_decisive", "loo_not_ruled_out", *DEVIANCES)
 
 
 def _selected(comparison: Comparison) -> Iterator[tuple[str, ...]]:
@@ -21,9 +21,8 @@ def _selected(comparison: Comparison) -> Iterator[tuple[str, ...]]:
     yield comparison.contenders[:1]
     yield comparison.contenders if comparison.decisive else ()
     yield comparison.contenders
-    table = comparison.table
-    rivals = table[table["trusted"] & (table["same_as"] == "")]
-    for name in _LOWEST_WINS:
+    rivals = candidates(comparison.table)
+    for name in DEVIANCES:
         yield tuple(rivals.dropna(subset=name).sort_values(name)["model"][:1])
 
 
@@ -51,12 +50,12 @@ def selection_tables(status: pd.DataFrame, progress: Progress) -> dict[str, pd.D
         picks = list(_selected(comparison)) if comparison else [()] * len(_CRITERIA)
         incomplete = not (comparison and comparison.trusted)
         events += [
-            (condition, criterion, model, model in (own or [NONE]), incomplete)
-            for criterion, own in zip(_CRITERIA, picks, strict=True)
+            (condition, criterion, model, model in (selected or [NONE]), incomplete)
+            for criterion, selected in zip(_CRITERIA, picks, strict=True)
             for model in [*rows["model"], NONE]
         ]
         if comparison:
-            table = comparison.table.assign(chosen=comparison.table["model"] == comparison.chosen)
+            table = comparison.table.copy()
             table.insert(0, "condition", str(condition))
             table.insert(2, "replicate", int(str(replicate)))
             tables.append(table)

@@ -24,11 +24,11 @@ from irtfish.errors import InputError
 from irtfish.system.progress import Progress
 from irtfish.system.writing import new_folder
 
-_DEFAULT_ARRAY_SIZE = 1001
+_DEFAULT_ARRAY_SIZE = 1001  # Slurm's MaxArraySize, where the cluster cannot be asked
 # A cautious guess at a fit's time, and how much of that one job is given.
 _SECONDS_A_FIT, _RESPONSES_A_SECOND = 10, 5000
 _SECONDS_A_JOB, _SHARE_OF_LIMIT = 900, 0.25
-_SECONDS_FOR_SLURM = 120
+_SECONDS_FOR_SLURM = 120  # A busy controller answers slowly, and a dead one never.
 # Beside a submitted script, this file names the cluster that Slurm gave it to.
 _CLUSTER = "cluster"
 
@@ -188,7 +188,7 @@ def read_share(path: Path, job: int) -> tuple[list[Task], Path]:
             head = json.loads(next(lines))
             if not 0 <= job < head["jobs"]:
                 raise ValueError(f"it has no job {job}")
-            own = islice(lines, job, None, head["jobs"])
-            return [Task(**json.loads(line)) for line in own], Path(head["out"])
+            share = islice(lines, job, None, head["jobs"])
+            return [Task(**json.loads(line)) for line in share], Path(head["out"])
     except (OSError, ValueError, KeyError, TypeError, StopIteration) as error:
         raise InputError(f"Cannot use {path}: {error}. Submit the plan again.") from error

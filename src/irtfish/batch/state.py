@@ -71,7 +71,7 @@ def state_of(task: Task, out: Path, fingerprint: str) -> State:
         return State(FAILED, failure["reason"])
     if current:
         return State(PENDING, "Its result files were changed or lost.")
-    return State(PENDING, "Its data, options or model have changed." * bool(result))
+    return State(PENDING, "Its data, options or model have changed." if result else "")
 
 
 def unfinished(tasks: Sequence[Task], out: Path) -> list[Task]:

@@ -11,8 +11,8 @@ from scipy.special import chdtrc
 from irtfish.core.arrays import Floats
 
 ERRORS = ["error", "squared_error", "covered", "width"]
-_DEGREES = 4
-_FEWEST_FOR_TEST = 20
+_DEGREES = 4  # of the polynomials that test the ranks: shift, spread, skew and tails
+_FEWEST_FOR_TEST = 20  # replicates; the chi-squared distribution holds only for many
 
 
 def recovery(errors: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -39,8 +39,8 @@ def recovery(errors: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 def uniformity(shares: Floats) -> float:
     """The p-value for flat ranks, from each replicate's share in each bin (replicates, bins).
 
-    Polynomials over the bins, up to the fourth degree, pick up a shift, a wrong spread, skew and
-    wrong tails. Their means are 0 if the ranks are flat, and the replicates give their covariance.
+    Polynomials over the bins have mean 0 if the ranks are flat, and the replicates give their
+    covariance.
     """
     if len(shares) < _FEWEST_FOR_TEST:
         return float("nan")

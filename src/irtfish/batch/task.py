@@ -14,7 +14,7 @@ from irtfish.cmdstan.build import source_digest
 PATH_OPTIONS = ("key", "anchor", "values")
 # These change no result.
 _INCIDENTAL = ("cores", "quiet")
-_LONGEST_NAME = 100
+_LONGEST_NAME = 100  # A file's name may have 255 bytes, and a staging folder adds to it.
 
 
 def digest(*parts: object) -> str:
@@ -81,10 +81,10 @@ class Fingerprints:
         return self._known[key]
 
     def _settings(self, settings: dict[str, Any]) -> dict[str, Any]:
-        own = {name: value for name, value in settings.items() if name not in _INCIDENTAL}
-        paths = [name for name in PATH_OPTIONS if Path(own.get(name, "")).is_absolute()]
-        own |= {name: self._content(own[name]) for name in paths}
-        return own | ({"model": self._source(own["model"])} if "model" in own else {})
+        kept = {name: value for name, value in settings.items() if name not in _INCIDENTAL}
+        paths = [name for name in PATH_OPTIONS if Path(kept.get(name, "")).is_absolute()]
+        kept |= {name: self._content(kept[name]) for name in paths}
+        return kept | ({"model": self._source(kept["model"])} if "model" in kept else {})
 
     def of(self, task: Task) -> str:
         return digest(

@@ -16,20 +16,16 @@ from irtfish.simulation.recipe import Recipe
 LABELS = ["parameter", "item", "category"]
 # A true value has one of 100 ranks among 99 draws, so each bin holds five.
 RANK_DRAWS, RANK_BINS = 99, 20
-_MOST_RANKED_PERSONS = 1000
+_MOST_RANKED_PERSONS = 1000  # Each costs 19 quantiles, and the replicates add more persons.
 
 
 def _same_meaning(job: Job, recipe: Recipe) -> bool:
     """Under another model, link or coding, a parameter of the same name is another quantity."""
     choice = job.choices[0]
-    return (
-        choice.model.path == recipe.model.path
-        and all(
-            getattr(choice.modelling, name) == getattr(recipe.modelling, name)
-            for name in CURVE_OPTIONS
-        )
-        and not (job.reading.split or job.reading.key)
-    )
+    fitted, simulated = vars(choice.modelling), vars(recipe.modelling)
+    same_curves = all(fitted[name] == simulated[name] for name in CURVE_OPTIONS)
+    recoded = job.reading.split or job.reading.key
+    return choice.model.path == recipe.model.path and same_curves and not recoded
 
 
 def _ranks(fit: Fit, truth: Floats) -> Floats:

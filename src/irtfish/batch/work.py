@@ -27,7 +27,7 @@ from irtfish.system.writing import check_writable
 from irtfish.wording import listed
 
 
-def _stand_in(recipe: Recipe) -> pd.DataFrame:
+def _placeholder_responses(recipe: Recipe) -> pd.DataFrame:
     """A few responses of the right form, to check the options against without simulating."""
     rows = np.arange(2 * recipe.structure.n_categories.max())
     return pd.DataFrame({ID: rows + 1, **{i.name: rows % len(i.codes) for i in recipe.items}})
@@ -48,7 +48,13 @@ def job_for(
     known = [replace(i, codes=BINARY_CODES) if reading.split else i for i in recipe.items]
     levels = max((item.codes for item in recipe.items), key=len) if reading.split else ()
     reading = replace(reading, id=ID, keep=("*",), equivalent_groups=True, levels=levels)
-    job = prepare(_stand_in(recipe) if data is None else data, names, reading, *others, known=known)
+    job = prepare(
+        _placeholder_responses(recipe) if data is None else data,
+        names,
+        reading,
+        *others,
+        known=known,
+    )
     lost = [item.name for item in set(known) - set(job.responses.items)]
     if lost and not (reading.items or reading.exclude):
         raise InputError(f"Reading the simulated data changed or lost {listed(sorted(lost))}.")
@@ -62,8 +68,10 @@ def perform(task: Task, out: Path, fingerprint: str, cores: int) -> None:
     check_writable(folder, overwrite=True)
     options = task.options | {"seed": task.seed, "cores": cores}
     recipe = simulation = None
-    if own := task.simulation:
-        recipe = recipe_for(own["model"], take(Modelling, own), take(Simulating, own))
+    if settings := task.simulation:
+        recipe = recipe_for(
+            settings["model"], take(Modelling, settings), take(Simulating, settings)
+        )
         simulation = draw(recipe, task.data_seed or 0, progress)
     with progress.stage("reading", "Reading the data"), using_cores(cores):
         data = simulation.responses if simulation else task.data

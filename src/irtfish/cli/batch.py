@@ -9,7 +9,7 @@ import typer
 import irtfish
 from irtfish.cli.declare import StrictCommand
 from irtfish.errors import UNTRUSTED_EXIT_CODE, InputError
-from irtfish.wording import printable
+from irtfish.wording import counted, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,7 @@ app = typer.Typer(
 PlanArgument = Annotated[str, typer.Argument(metavar="PLAN", help="A TOML file.")]
 Cores = Annotated[int | None, typer.Option(metavar="N", help="Most cores to use.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress and no notices.")]
-_MOST_REASONS = 10
+_MOST_REASONS = 10  # for each state, so that the counts stay on the screen
 
 
 def _show_status(status: "pd.DataFrame") -> None:
@@ -40,11 +40,8 @@ def _show_status(status: "pd.DataFrame") -> None:
             say(f"Task {row['index']} ({which}): {state}. {row['reason']}")
         if len(explained) > _MOST_REASONS:
             say(f"{len(explained) - _MOST_REASONS:,} more {state}: `status --all` lists them.")
-    say(
-        f"Fits: {len(status):,} in all, "
-        + ", ".join(f"{counts[s].sum():,} {s}" for s in STATES)
-        + "."
-    )
+    totals = ", ".join(f"{counts[state].sum():,} {state}" for state in STATES)
+    say(f"Fits: {len(status):,} in all, {totals}.")
 
 
 def _end(status: "pd.DataFrame") -> None:
@@ -70,8 +67,6 @@ def submit(
     quiet: Quiet = False,
 ) -> None:
     """Submit the unfinished fits as a Slurm job array."""
-    from irtfish.wording import counted
-
     array = irtfish.submit_batch(plan, submit=not only_print, quiet=quiet)
     if array is None:
         print("Every fit is finished, so there is nothing to submit.", file=sys.stderr)
@@ -115,14 +110,14 @@ def status(
     from irtfish.batch.slurm import queued_jobs
     from irtfish.cli.console import print_table
 
-    own = read_plan(plan)
-    table = irtfish.batch_status(own)
+    parsed = read_plan(plan)
+    table = irtfish.batch_status(parsed)
     if every:
         columns = ["index", "condition", "replicate", "model", "state", "reason"]
         print_table([name.title() for name in columns], table[columns].astype(str).to_numpy(), 6)
     _show_status(table)
     try:
-        if queued := queued_jobs(own):
+        if queued := queued_jobs(parsed):
             print(f"Jobs waiting or running in Slurm: {len(queued):,}.")
     except InputError as error:  # The states above need no Slurm.
         print(printable(str(error)))
@@ -134,7 +129,7 @@ def collect(plan: PlanArgument, quiet: Quiet = False) -> None:
     from irtfish.api.batch import tables_folder
     from irtfish.batch.plan import read_plan
 
-    own = read_plan(plan)
-    tables = irtfish.collect_batch(own, quiet)
+    parsed = read_plan(plan)
+    tables = irtfish.collect_batch(parsed, quiet)
     _show_status(tables["fits"])
-    print(printable(f"Wrote to {tables_folder(own)}: {', '.join(f'{x}.csv' for x in tables)}."))
+    print(printable(f"Wrote to {tables_folder(parsed)}: {', '.join(f'{x}.csv' for x in tables)}."))

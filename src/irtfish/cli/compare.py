@@ -9,6 +9,7 @@ import irtfish
 from irtfish.cli.declare import with_options
 from irtfish.errors import UNTRUSTED_EXIT_CODE
 from irtfish.options import Running
+from irtfish.wording import counted
 
 if TYPE_CHECKING:
     from irtfish.results.comparison import Comparison
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 def show_comparison(comparison: "Comparison", folder: str | None) -> None:
     from irtfish.cli.console import figure, print_table, say
-    from irtfish.wording import counted
 
     data = next(iter(comparison.fits.values())).data
     size = f"{counted(data.persons, 'person')}, {counted(data.items, 'item')}."

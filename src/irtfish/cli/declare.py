@@ -65,9 +65,9 @@ def with_options(*groups: type, only: Container[str] | None = None) -> Callable[
     """Put the groups' options in the place of a command's `**options`."""
 
     def decorate(command: Command) -> Command:
-        own = inspect.signature(command).parameters.values()
+        written = inspect.signature(command).parameters.values()
         declared = [one for group in groups for one in fields(group)]
-        parameters = [p for p in own if p.kind is not p.VAR_KEYWORD]
+        parameters = [p for p in written if p.kind is not p.VAR_KEYWORD]
         parameters += [_parameter(one) for one in declared if only is None or one.name in only]
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {p.name: p.annotation for p in parameters}

@@ -7,7 +7,7 @@ import typer
 
 import irtfish
 from irtfish.models import MODELS, find, formula
-from irtfish.options import Running, flag
+from irtfish.options import CURVE_OPTIONS, Running, flag
 
 
 def models(
@@ -24,10 +24,13 @@ def models(
     model, modelling = find(name)
     say(f"{model.name}: {model.title}\n\n  {formula(model, modelling)}\n")
     say(textwrap.fill(model.about, 80))
-    others = [*model.aliases, *[f"{model.with_slopes} (with slopes)"] * bool(model.with_slopes)]
+    others = list(model.aliases)
+    if model.with_slopes:
+        others.append(f"{model.with_slopes} (with slopes)")
     if others:
         say(f"Other names: {', '.join(others)}")
-    options = [flag(own) for own in ("link", "gamma", "priors", "slopes") if model.takes(own)]
+    heeded = set(filter(model.takes, [*CURVE_OPTIONS, "priors"]))
+    options = [flag(option) for option in vars(modelling) if option in heeded]
     say(f"Options: {', '.join(options)}\n\n{model.path}:\n")
     say(model.path.read_text(encoding="utf-8", errors="replace").expandtabs())
 

@@ -1,6 +1,5 @@
 """`irtfish score`."""
 
-from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +12,7 @@ from irtfish.options import Scoring
 from irtfish.wording import counted, printable
 
 
-@with_options(Reading, Scoring, only={*SCORING_READING, *(own.name for own in fields(Scoring))})
+@with_options(Reading, Scoring, only={*SCORING_READING, *vars(Scoring())})
 def score(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="A result folder.")],
     data: DataArgument,

@@ -1,6 +1,5 @@
 """`irtfish simulate`."""
 
-from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from irtfish.options import Modelling, Running
 from irtfish.simulation.options import SIMULATION_MODELLING, SIMULATION_RUNNING, Simulating
 from irtfish.wording import printable
 
-_OPTIONS = {*(own.name for own in fields(Simulating)), *SIMULATION_MODELLING, *SIMULATION_RUNNING}
+_OPTIONS = {*vars(Simulating()), *SIMULATION_MODELLING, *SIMULATION_RUNNING}
 
 
 @with_options(Simulating, Modelling, Running, only=_OPTIONS)

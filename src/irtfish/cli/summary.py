@@ -4,11 +4,12 @@ import textwrap
 
 import pandas as pd
 
+from irtfish.analysis.criteria import DEVIANCES
 from irtfish.cli.console import figure, print_table, say
 from irtfish.results.fit import Fit
 from irtfish.wording import counted, listed
 
-_MOST_ITEMS = 40
+_MOST_ITEMS = 40  # about a screenful
 
 
 def _paragraph(label: str, text: str) -> None:
@@ -17,8 +18,8 @@ def _paragraph(label: str, text: str) -> None:
 
 def _interval_rows(rows: pd.DataFrame) -> list[list[str]]:
     return [
-        [" ".join(filter(None, own[:3])), *(figure(value, 3) for value in own[3:])]
-        for own in rows[["parameter", "item", "category", "mean", "sd", "q2.5", "q97.5"]].to_numpy()
+        [" ".join(filter(None, row[:3])), *(figure(value, 3) for value in row[3:])]
+        for row in rows[["parameter", "item", "category", "mean", "sd", "q2.5", "q97.5"]].to_numpy()
     ]
 
 
@@ -32,19 +33,13 @@ def _estimates(fit: Fit) -> None:
     headings = ("Parameter", "Mean", "SD", "2.5%", "97.5%")
     step = shown.groupby(["item", "parameter"]).cumcount()
     if len(shown) == shown["item"].nunique() or step.max() > 6:
-        print_table(
-            headings,
-            _interval_rows(pd.concat([shown[: 2 * _MOST_ITEMS], parameters[~of_items]])),
-            1,
-        )
+        rows = pd.concat([shown[: 2 * _MOST_ITEMS], parameters[~of_items]])
+        print_table(headings, _interval_rows(rows), 1)
     else:
         # Where all items share their codes, those name the steps.
-        same = shown.groupby(["parameter", step])["category"].nunique().max() == 1
-        label = (
-            shown["category"]
-            if same
-            else ("#" + (step + 1).astype(str)).where(shown["category"] != "", "")
-        )
+        label = shown["category"]
+        if shown.groupby(["parameter", step])["category"].nunique().max() > 1:
+            label = ("#" + (step + 1).astype(str)).where(label != "", "")
         cells = shown.assign(
             column=(shown["parameter"] + " " + label).str.strip(),
             text=[f"{m:.2f} ({s:.2f})" for m, s in zip(shown["mean"], shown["sd"], strict=True)],
@@ -62,9 +57,9 @@ def _checks(fit: Fit) -> str:
     assert fit.checks
     summary, items = fit.checks.summary, fit.checks.item_fit
     flagged = items["item"][items["flagged"]]
+    named = f" ({listed(flagged)})" if len(flagged) else ""
     parts = [
-        f"{len(flagged)} of {len(items)} items flagged"
-        + f" ({listed(flagged)})" * (len(flagged) > 0),
+        f"{len(flagged)} of {len(items)} items flagged{named}",
         f"{summary.pairs_flagged:,} of {summary.pairs_checked:,} pairs",
     ]
     if (share := fit.share_of_persons_flagged) is not None:
@@ -85,17 +80,20 @@ def _checks(fit: Fit) -> str:
 
 
 def _computation(fit: Fit) -> str:
-    own = fit.diagnostics
-    parts = [f"{own.proposals or own.draws:,} draws", f"lowest ESS {figure(own.min_ess, 0)}"]
+    diagnostics = fit.diagnostics
+    parts = [
+        f"{diagnostics.proposals or diagnostics.draws:,} draws",
+        f"lowest ESS {figure(diagnostics.min_ess, 0)}",
+    ]
     if fit.method == "nuts":
         parts += [
-            f"highest R-hat {figure(own.max_r_hat, 3)}",
-            counted(own.divergences or 0, "divergence"),
+            f"highest R-hat {figure(diagnostics.max_r_hat, 3)}",
+            counted(diagnostics.divergences or 0, "divergence"),
         ]
     else:
-        parts += [f"Pareto k {figure(own.pareto_k)}"]
+        parts += [f"Pareto k {figure(diagnostics.pareto_k)}"]
     method = "NUTS" if fit.method == "nuts" else "Importance sampling"
-    return f"{method}: {', '.join(parts)}, grid error {own.grid_error:.1g}."
+    return f"{method}: {', '.join(parts)}, grid error {diagnostics.grid_error:.1g}."
 
 
 def show_fit(fit: Fit, folder: str) -> None:
@@ -114,10 +112,7 @@ def show_fit(fit: Fit, folder: str) -> None:
         f"elpd_loo {indices.elpd_loo:.1f} (SE {indices.elpd_loo_se:.1f}), "
         f"p_loo {indices.p_loo:.1f}, reliability {indices.reliability:.2f}",
     )
-    _paragraph(
-        "",
-        ", ".join(f"{n.upper()} {getattr(indices, n):.1f}" for n in ("waic", "dic", "aic", "bic")),
-    )
+    _paragraph("", ", ".join(f"{n.upper()} {getattr(indices, n):.1f}" for n in DEVIANCES))
     if fit.checks:
         _paragraph("Checks", _checks(fit))
     for finding in fit.findings:

@@ -24,6 +24,7 @@ from irtfish.models import STAN_FOLDER, Model
 from irtfish.system.progress import Progress
 from irtfish.system.workers import Workers, scratch_folder, workers
 
+# Unlike -march=native, these give a program that runs on all but a cluster's oldest nodes.
 _AVX2_FLAGS = "-mavx2 -mfma"
 # Level 3 takes twice as long to compile. A precompiled header would be written into the install.
 _MAKE_OPTIONS = ("O=2", "PRECOMPILED_HEADERS=false")
@@ -92,7 +93,9 @@ class _Builder:
             raise ToolchainError(
                 f"Cannot run {command[0]}, which CmdStan needs: {error}"
             ) from error
-        return done.stderr.strip() or f"exit code {done.returncode}" if done.returncode else None
+        if done.returncode == 0:
+            return None
+        return done.stderr.strip() or f"exit code {done.returncode}"
 
     def _make(self, goal: Path, *options: str, flags: str = "") -> None:
         if failure := self._run(

@@ -94,7 +94,10 @@ def _claim(prefix: Path) -> None:
         )
     (prefix / _UNFINISHED).touch()
     for entry in left - {prefix / _UNFINISHED}:
-        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
 
 
 def install_packages(names: list[str], prefix: Path) -> None:

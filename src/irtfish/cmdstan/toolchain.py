@@ -18,7 +18,7 @@ from irtfish.system.progress import Progress
 
 # Earlier versions read the rows of `log_prob`'s input in the wrong order.
 OLDEST_CMDSTAN = (2, 39)
-_INSTALLED_CMDSTAN = "2.39"
+_INSTALLED_CMDSTAN = "2.39"  # the version that irtfish is tested with
 # The variables that change what CmdStan's makefiles build. Those that a cluster's modules set for
 # any program, such as CXX, are left out, or its nodes would miss what its login node compiled.
 _BUILD_VARIABLES = re.compile(

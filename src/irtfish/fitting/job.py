@@ -56,11 +56,10 @@ def _choice(model: Model, modelling: Modelling) -> Choice:
 def named_choices(names: Sequence[str], modelling: Modelling) -> list[Choice]:
     """The models that were asked for by name, checked against the options."""
     found = [models.find(name, modelling) for name in names if name.lower() != ALL]
-    for model, own in found:
-        # Among several models, --gamma is meant for those that have one.
-        models.refuse_unheeded(
-            model, own if len(names) == 1 else replace(own, gamma=Modelling.gamma)
-        )
+    for model, options in found:
+        if len(names) > 1:  # Among several models, --gamma is meant for those that have one.
+            options = replace(options, gamma=Modelling.gamma)
+        models.refuse_unheeded(model, options)
         if model.user_file:
             check_source(model)
     return [_choice(*pair) for pair in found]
@@ -68,7 +67,7 @@ def named_choices(names: Sequence[str], modelling: Modelling) -> list[Choice]:
 
 def _refuse_ordinal(model: Model, responses: Responses) -> None:
     item = next(item for item in responses.items if len(item.codes) > 2)
-    others = ", ".join(own.name for own in models.suitable(ordinal=True))
+    others = ", ".join(other.name for other in models.suitable(ordinal=True))
     raise InputError(
         f"{model.name} is for binary items, but {item.name!r} has {len(item.codes)} categories: "
         f"{', '.join(item.codes)}. Choose --model from {others}, or make the items binary, for "
@@ -93,7 +92,7 @@ def _anchor_file(modelling: Modelling, several: bool, named: bool) -> AnchorFile
 
 
 def _refuse_unlinked_groups(
-    design: LatentRegression, dataset: Dataset, anchored: Bools, dif: bool
+    regression: LatentRegression, dataset: Dataset, anchored: Bools, dif: bool
 ) -> None:
     """Without items in common, an abler group looks the same as an easier form."""
     answered = dataset.answered_by_group()
@@ -105,13 +104,14 @@ def _refuse_unlinked_groups(
         linked = answered[:, anchored].any(axis=1) if anchored.any() else answered @ answered[0]
     else:
         linked = answered @ (anchored if anchored.any() else answered[0])
-        for _ in design.groups:
+        for _ in regression.groups:
             linked |= answered @ answered[linked].any(axis=0)
-    for group in np.flatnonzero(~linked):
-        other = "the anchors" if anchored.any() else repr(design.groups[0])
+    if not linked.all():
+        group = int(linked.argmin())
+        other = "the anchors" if anchored.any() else repr(regression.groups[0])
         raise InputError(
-            f"No items link group {design.groups[group]!r} of {design.group} to {other}, so its "
-            "mean cannot be estimated. Leave the groups out, or fit each alone."
+            f"No items link group {regression.groups[group]!r} of {regression.group} to {other}, "
+            "so its mean cannot be estimated. Leave the groups out, or fit each alone."
         )
 
 
@@ -138,19 +138,18 @@ def prepare(
         reading,
         variables=modelling.covariates,
         factors=[group] if group else [],
-        # A user's own file may well have rising curves, so only the known models are excused.
+        # A user's choice file may well have rising curves, so only the known models are excused.
         curves_may_fall=bool(choices)
         and not everything
-        and all(own.model.curves_may_fall and not own.model.user_file for own in choices),
+        and all(choice.model.curves_may_fall and not choice.model.user_file for choice in choices),
         anchors=anchors.step_codes if anchors else {},
         known=known or (anchors.items if anchors else ()),
         other_options=[*typed, f"--out={os.fspath(out)}"] if out else typed,
     )
     ordinal = any(len(item.codes) > 2 for item in responses.items)
     if everything:
-        choices = [
-            _choice(model, modelling) for model in models.suitable(ordinal, modelling)
-        ] + choices
+        suitable = models.suitable(ordinal, modelling)
+        choices = [_choice(model, modelling) for model in suitable] + choices
     choices = choices or named_choices([models.default(ordinal).name], modelling)
     for choice in choices:
         if ordinal and not choice.model.ordinal:
@@ -165,11 +164,11 @@ def prepare(
         fixed[anchors.for_items(model, modelling, responses.items).items] = True
         anchors.refuse_other_units(model)
         responses = replace(responses, notices=(*responses.notices, *anchors.notices(responses)))
-    design = regression_for(responses, modelling)
-    dataset = design.dataset(responses)
-    if design.group:
-        _refuse_unlinked_groups(design, dataset, fixed, bool(modelling.dif))
+    regression = regression_for(responses, modelling)
+    dataset = regression.dataset(responses)
+    if regression.group:
+        _refuse_unlinked_groups(regression, dataset, fixed, bool(modelling.dif))
     source = Path(data).name if isinstance(data, str | os.PathLike) else ""
     return Job(
-        source, reading, running, responses, design, dataset, anchors, tuple(distinct.values())
+        source, reading, running, responses, regression, dataset, anchors, tuple(distinct.values())
     )

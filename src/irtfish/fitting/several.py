@@ -18,7 +18,7 @@ def fit_models(job: Job, progress: Progress) -> Comparison:
     find_toolchain(progress)
     # A failure stops the compilers that are still running, so users' files go last. Each fit
     # then compiles whatever it lacks, and meets its own error.
-    models = sorted((own.model for own in job.choices), key=lambda model: bool(model.user_file))
+    models = sorted((choice.model for choice in job.choices), key=lambda m: bool(m.user_file))
     with suppress(IrtfishError):
         executables(models, granted_cores(job.running.cores), progress)
 
@@ -26,14 +26,14 @@ def fit_models(job: Job, progress: Progress) -> Comparison:
     errors: list[Exception] = []
     failures: dict[str, str] = {}
     for choice in job.choices:
-        own = Progress(job.running.quiet, choice.label)
-        own.seconds.update(progress.seconds)
+        labelled = Progress(job.running.quiet, choice.label)
+        labelled.seconds.update(progress.seconds)
         try:
-            fits[choice.label] = fit_model(job, choice, own)
+            fits[choice.label] = fit_model(job, choice, labelled)
         except Exception as error:
             errors.append(error)
             failures[choice.label] = str(error) if isinstance(error, IrtfishError) else repr(error)
-            own.notice(f"Failed. {failures[choice.label]}")
+            labelled.notice(f"Failed. {failures[choice.label]}")
     if not fits:
         raise errors[0]
     return rank(fits, failures)

@@ -1,12 +1,11 @@
 """Put a result in its place, with its reports."""
 
-import os
 from pathlib import Path
 
 from irtfish.errors import cause_of
 from irtfish.results.folders import Result, by_folder, write_result
 from irtfish.system.progress import Progress
-from irtfish.system.writing import REPORT, new_folder
+from irtfish.system.writing import REPORT, FilePath, new_folder
 
 
 def _add_report(result: Result, folder: Path) -> None:
@@ -25,7 +24,7 @@ def _add_report(result: Result, folder: Path) -> None:
 
 
 def publish(
-    result: Result, out: str | os.PathLike[str], overwrite: bool, report: bool, progress: Progress
+    result: Result, out: FilePath, overwrite: bool, report: bool, progress: Progress
 ) -> None:
     """The folder appears whole or not at all."""
     with progress.stage("writing", "Writing the results"), new_folder(out, overwrite) as folder:

@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 
 from irtfish import models
-from irtfish.analysis.criteria import standard_error
+from irtfish.analysis.criteria import DEVIANCES, standard_error
 from irtfish.analysis.ranking import aligned, stacking_weights
 from irtfish.errors import InputError
+from irtfish.options import CURVE_OPTIONS
 from irtfish.results.fit import Fit
 from irtfish.wording import counted, listed
 
 # A model is ruled out when it trails by more than this many errors, and by more than LEAST_LEAD:
 # the standard error of a very small difference is itself unreliable.
 ERRORS, LEAST_LEAD = 2, 4
-_INDICES = ("elpd_loo_se", "p_loo", "loo_high_pareto_k", "waic", "dic", "aic", "bic")
+_INDICES = ("elpd_loo_se", "p_loo", "loo_high_pareto_k", *DEVIANCES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,8 +40,7 @@ class Comparison:
     @property
     def decisive(self) -> bool:
         """Whether the chosen model had trusted rivals, and the data rule them all out."""
-        rivals = self.table["trusted"] & (self.table["same_as"] == "")
-        return len(self.contenders) == 1 and bool(rivals.sum() > 1)
+        return len(self.contenders) == 1 and len(candidates(self.table)) > 1
 
     @property
     def trusted(self) -> bool:
@@ -63,6 +63,11 @@ class Comparison:
         return f"<Comparison of {counted(len(self.table), 'model')}. {self.verdict}>"
 
 
+def candidates(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the models that can be chosen: a trusted one for each likelihood."""
+    return table[table["trusted"] & (table["same_as"] == "")]
+
+
 def built_in(fit: Fit) -> models.Model | None:
     """The fit's model, unless it came from a user's file, which may have any name."""
     return next((m for m in models.MODELS if m.name == fit.run.options["model"]), None)
@@ -79,7 +84,7 @@ def _canonical_name(fit: Fit) -> str:
 
 def _one_likelihood(a: Fit, b: Fit) -> bool:
     def recipe(fit: Fit) -> list[Any]:
-        names = ("link", "gamma", "priors", "slopes", "dif", "anchor")
+        names = (*CURVE_OPTIONS, "priors", "dif", "anchor")
         return [_canonical_name(fit), fit.scale.design, *(fit.run.options[n] for n in names)]
 
     # A user's file, anchor values and person columns can change while their names stay.
@@ -120,27 +125,29 @@ def _ranked(fits: Mapping[str, Fit]) -> pd.DataFrame:
     speaker = _representatives(fits)
     distinct = [label for label in fits if speaker[label] == label]
     distinct.sort(key=lambda label: -np.nan_to_num(fits[label].indices.elpd_loo, nan=-np.inf))
-    own = [fits[label] for label in distinct]
-    elpd, counts = aligned([f.pointwise.elpd for f in own], [f.pointwise.counts for f in own])
-    trusted = np.array([fit.trusted for fit in own])
+    leaders = [fits[label] for label in distinct]
+    elpd, counts = aligned(
+        [f.pointwise.elpd for f in leaders], [f.pointwise.counts for f in leaders]
+    )
+    trusted = np.array([fit.trusted for fit in leaders])
     best = int(trusted.argmax())
-    weights = np.zeros(len(own))
+    weights = np.zeros(len(leaders))
     if trusted.any():
         weights[trusted] = stacking_weights(elpd[trusted], counts)
     rows = {}
     for n, leader in enumerate(distinct):
-        errors = own[n].indices.elpd_loo_mcse, own[best].indices.elpd_loo_mcse
-        difference = own[n].indices.elpd_loo - own[best].indices.elpd_loo
+        errors = leaders[n].indices.elpd_loo_mcse, leaders[best].indices.elpd_loo_mcse
+        difference = leaders[n].indices.elpd_loo - leaders[best].indices.elpd_loo
         paired = standard_error(elpd[n] - elpd[best], counts)
         for label in [leader, *(x for x in fits if x != leader and speaker[x] == leader)]:
             rows[label] = {
                 "elpd_loo": fits[label].indices.elpd_loo,
                 "elpd_diff": difference,
                 "elpd_diff_se": paired,
-                "weight": round(weights[n], 6) * (label == leader),
+                "weight": round(weights[n], 6) if label == leader else 0.0,
                 "trusted": fits[label].trusted,
-                "elpd_diff_mcse": math.hypot(*errors) * (n != best),
-                "same_as": leader * (label != leader),
+                "elpd_diff_mcse": 0.0 if n == best else math.hypot(*errors),
+                "same_as": "" if label == leader else leader,
                 **{name: getattr(fits[label].indices, name) for name in _INDICES},
                 "problem": " ".join(fits[label].problems),
             }
@@ -148,25 +155,26 @@ def _ranked(fits: Mapping[str, Fit]) -> pd.DataFrame:
 
 
 def _lead(row: Any) -> str:
-    error = f", Monte Carlo error {row.elpd_diff_mcse:.1f}"
-    error *= bool(row.elpd_diff_mcse > row.elpd_diff_se / 4)
-    return f"{-row.elpd_diff:,.1f} in elpd_loo (SE {row.elpd_diff_se:,.1f}{error})"
+    errors = f"SE {row.elpd_diff_se:,.1f}"
+    if row.elpd_diff_mcse > row.elpd_diff_se / 4:
+        errors += f", Monte Carlo error {row.elpd_diff_mcse:.1f}"
+    return f"{-row.elpd_diff:,.1f} in elpd_loo ({errors})"
 
 
-def _choice(candidates: pd.DataFrame, contenders: tuple[str, ...]) -> str:
+def _choice(rivals: pd.DataFrame, contenders: tuple[str, ...]) -> str:
     if not contenders:
         return "No model is chosen, as no fit is trusted."
     best = contenders[0]
-    if len(candidates) == 1:
+    if len(rivals) == 1:
         return f"{best} is the best guess only in that it has no trusted rival."
     if len(contenders) == 1:
         return (
             f"{best} is chosen: it predicts left-out persons better than the next model, "
-            f"{candidates.index[1]}, by {_lead(candidates.iloc[1])}."
+            f"{rivals.index[1]}, by {_lead(rivals.iloc[1])}."
         )
     return (
         f"{best} is the best guess, but the data cannot tell it from {listed(contenders[1:])}: it "
-        f"leads {contenders[1]} by only {_lead(candidates.loc[contenders[1]])}."
+        f"leads {contenders[1]} by only {_lead(rivals.loc[contenders[1]])}."
     )
 
 
@@ -196,11 +204,11 @@ def rank(fits: Mapping[str, Fit], failures: Mapping[str, str] | None = None) -> 
     """Compare one or more fits of the same data, given by label."""
     _refuse_different_data(fits)
     failures, ranked = dict(failures or {}), _ranked(fits)
-    candidates = ranked[ranked["trusted"] & (ranked["same_as"] == "")]
-    error = np.hypot(candidates["elpd_diff_se"], candidates["elpd_diff_mcse"])
-    ruled_out = -candidates["elpd_diff"] > np.maximum(ERRORS * error, LEAST_LEAD)
-    contenders, beaten = tuple(candidates.index[~ruled_out]), candidates.index[ruled_out]
-    verdict = " ".join([_choice(candidates, contenders), *_caveats(ranked, failures)])
+    rivals = candidates(ranked)
+    error = np.hypot(rivals["elpd_diff_se"], rivals["elpd_diff_mcse"])
+    ruled_out = -rivals["elpd_diff"] > np.maximum(ERRORS * error, LEAST_LEAD)
+    contenders, beaten = tuple(rivals.index[~ruled_out]), rivals.index[ruled_out]
+    verdict = " ".join([_choice(rivals, contenders), *_caveats(ranked, failures)])
 
     rows = ranked.to_dict(orient="index")
     for label, reason in failures.items():

@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import math
-import os
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -29,7 +28,7 @@ from irtfish.errors import InputError
 from irtfish.results import format_1
 from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
 from irtfish.system.tables import read_table, write_table
-from irtfish.system.writing import FORMAT_VERSION
+from irtfish.system.writing import FORMAT_VERSION, FilePath
 
 _FIT_TABLES = ("parameters", "persons", "information", "thresholds", "dif", "anchors")
 _CHECK_TABLES = tuple(field.name for field in fields(Checks) if field.name != "summary")
@@ -113,7 +112,8 @@ def _scale(record: dict[str, Any]) -> Scale:
     terms = tuple(Term(**term) for term in design["terms"])
     levels = {column: tuple(names) for column, names in design["levels"].items()}
     regression = LatentRegression(terms, levels, design["group"])
-    return Scale(**record | {"design": regression, "falling_items": tuple(record["falling_items"])})
+    record = record | {"design": regression, "falling_items": tuple(record["falling_items"])}
+    return Scale(**record)
 
 
 def _numbers(record: dict[str, Any], optional: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -151,7 +151,7 @@ class StoredFit:
     record: dict[str, Any]
 
     @classmethod
-    def at(cls, path: str | os.PathLike[str]) -> "StoredFit":
+    def at(cls, path: FilePath) -> "StoredFit":
         folder = Path(path).expanduser()
         record = read_record(folder / "fit.json")
         if record["format_version"] == 1:
@@ -175,7 +175,7 @@ class StoredFit:
             return read_table(self.content(f"{name}.csv")) if listed else None
 
 
-def read_fit(path: str | os.PathLike[str], without: Collection[BulkyPart] = ()) -> Fit:
+def read_fit(path: FilePath, without: Collection[BulkyPart] = ()) -> Fit:
     """The parts named in `without` are left empty, and their files need not exist."""
     stored = StoredFit.at(path)
     record = stored.record

@@ -1,6 +1,5 @@
 """The folder of a comparison, which holds one for each fit, or that of a single fit."""
 
-import os
 from pathlib import Path
 
 from irtfish.errors import InputError
@@ -8,7 +7,7 @@ from irtfish.results.comparison import Comparison, rank
 from irtfish.results.files import read_fit, read_record, write_fit, write_record
 from irtfish.results.fit import Fit
 from irtfish.system.tables import write_table
-from irtfish.system.writing import REPORT
+from irtfish.system.writing import REPORT, FilePath
 
 Result = Fit | Comparison
 _RECORD, _TABLE = "comparison.json", "comparison.csv"
@@ -43,7 +42,7 @@ def write_result(result: Result, folder: Path) -> None:
     write_record(record, folder / _RECORD)
 
 
-def read_result(path: str | os.PathLike[str]) -> Result:
+def read_result(path: FilePath) -> Result:
     folder = Path(path).expanduser()
     if not (folder / _RECORD).is_file():
         return read_fit(folder)

@@ -29,8 +29,8 @@ from irtfish.simulation.values import prior_draws, realistic_values
 from irtfish.system.progress import Progress
 from irtfish.system.workers import workers
 
-_POINTS = 201
-_MOST_ERROR = 1e-5  # in an interpolated probability
+_POINTS = 201  # of a table; enough to interpolate ordinary curves without halving the range
+_MOST_ERROR = 1e-5  # in an interpolated probability; billions of responses would not show it
 TableAt = Callable[[Floats], ProbabilityTable]
 
 
@@ -54,7 +54,7 @@ def respond(table_at: TableAt, trait: Floats, rng: np.random.Generator) -> Ints:
         table = table_at(np.append(distinct, distinct[-1] + 1))  # Stan wants two or more.
         above = exceedance(table.log_prob[0, 0], table.structure)
         return np.column_stack(
-            [draw_categories(own[:, place], rng) for own in above.swapaxes(0, 1)]
+            [draw_categories(item[:, place], rng) for item in above.swapaxes(0, 1)]
         )
     table = table_at(np.linspace(distinct[0], distinct[-1], _POINTS))
     # A cubic through four points is off by at most a 24th of the fourth difference.
@@ -105,14 +105,14 @@ def _labelled(values: Draws, items: ItemModel, recipe: Recipe) -> pd.DataFrame:
 
 def draw(recipe: Recipe, seed: int, progress: Progress) -> Simulation:
     executable = executables([recipe.model], 1, progress)[0]
-    own_seed = recipe.simulating.values_seed
+    values_seed = recipe.simulating.values_seed
     rng = np.random.default_rng([seed, 1])  # Another stream than that of the item values.
     with (
         progress.stage("simulating", "Simulating"),
         threadpool_limits(1),
         workers(1, progress) as pool,
     ):
-        program = Program(executable, pool, seed if own_seed is None else own_seed)
+        program = Program(executable, pool, seed if values_seed is None else values_seed)
         items = ItemModel.plain(program, recipe.model, recipe.modelling, recipe.structure)
         if recipe.model.user_file:
             contract.probe(items)
@@ -124,8 +124,8 @@ def draw(recipe: Recipe, seed: int, progress: Progress) -> Simulation:
 
     ids, rate = np.arange(1, recipe.persons + 1), recipe.simulating.missing_rate
     columns = {
-        item.name: pd.arrays.IntegerArray(own.astype(np.int8), rng.random(len(own)) < rate)
-        for item, own in zip(recipe.items, responses.T, strict=True)
+        item.name: pd.arrays.IntegerArray(codes.astype(np.int8), rng.random(len(codes)) < rate)
+        for item, codes in zip(recipe.items, responses.T, strict=True)
     }
     return Simulation(
         recipe.model.name,

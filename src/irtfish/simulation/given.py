@@ -37,8 +37,8 @@ class Given:
         """`categories` serves a model whose item values do not tell how many there are."""
         rows = self.file.rows[self.file.rows["item"] != ""]
         items = self.file.items or tuple(
-            self._item(model, str(name), own, categories if model.ordinal else None)
-            for name, own in rows.groupby("item", sort=False)
+            self._item(model, str(name), item_rows, categories if model.ordinal else None)
+            for name, item_rows in rows.groupby("item", sort=False)
         )
         if not items:
             raise InputError(f"{self.file.path} gives the values of no item.")
@@ -48,7 +48,9 @@ class Given:
 
     def _item(self, model: Model, name: str, rows: pd.DataFrame, categories: int | None) -> Item:
         """An item has one category more than it has steps, which come in the file's order."""
-        stepped = [own for own in rows["parameter"].unique() if model.extent(own) == "step"]
+        stepped = [
+            variable for variable in rows["parameter"].unique() if model.extent(variable) == "step"
+        ]
         if not stepped:
             return Item(name, tuple(map(str, range(categories or 2))))
         codes = rows["category"][rows["parameter"] == stepped[0]]

@@ -18,9 +18,9 @@ from irtfish.simulation.given import Given
 from irtfish.simulation.options import PRIOR, REALISTIC, Simulating
 
 ID = "id"
-MOST_CELLS = 200_000_000
-MOST_TRAIT_SD = 50
-_ORDINAL_CATEGORIES = 5
+MOST_CELLS = 200_000_000  # The responses are held in memory, and written as text.
+MOST_TRAIT_SD = 50  # Far beyond any real test, yet exp(trait) stays finite.
+_ORDINAL_CATEGORIES = 5  # as on the commonest rating scale
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _sizes(model: Model, simulating: Simulating, given: Given | None) -> dict[st
         raise InputError("Give the number of --items, or a file or folder of --values.")
     categories = simulating.categories or (_ORDINAL_CATEGORIES if "n_steps" in model.code else 2)
     if categories > 2 and not model.ordinal:
-        others = ", ".join(own.name for own in models.suitable(ordinal=True))
+        others = ", ".join(other.name for other in models.suitable(ordinal=True))
         raise InputError(
             f"{model.name} is for binary items. Drop --categories, or choose from {others}."
         )

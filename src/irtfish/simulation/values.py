@@ -13,8 +13,8 @@ from irtfish.inference.item_model import ItemModel
 # Without responses a gradient is nearly free, so the chain can be long and careful.
 _PRIOR_CHAIN = ChainSettings(200, warm_up=300, learns_covariance=True, acceptance=0.95)
 _LOCATIONS = ("easiness", "difficulty", "threshold")
-_POINTS = np.linspace(-2.5, 2.5, 21)
-_MOST_ROUNDS = 30
+_POINTS = np.linspace(-2.5, 2.5, 21)  # where 99% of the persons are, and a curve must rise
+_MOST_ROUNDS = 30  # A user's model may have no usable items at all.
 
 
 def prior_draws(items: ItemModel) -> Draws:
@@ -49,19 +49,19 @@ def realistic_values(items: ItemModel, rng: np.random.Generator) -> Draws:
     """
     prior, structure, model = prior_draws(items), items.structure, items.model
     step_item = structure.item[structure.category > 0]
-    owner = {
+    item_of = {
         name: step_item if extent == "step" else np.arange(structure.n_items)
         for name in (*_LOCATIONS, "slope")
         if name in prior.columns and (extent := model.extent(name))
     }
-    values = {name: np.zeros(len(item)) for name, item in owner.items()}
+    values = {name: np.zeros(len(item)) for name, item in item_of.items()}
     usable = np.zeros(structure.n_items, dtype=bool)
     for _ in range(_MOST_ROUNDS):
-        for name, item in owner.items():
+        for name, item in item_of.items():
             new = _candidates(name, item, model.extent(name) == "step", rng)
             positive = (prior[name] > 0).all()
             values[name] = np.where(usable[item], values[name], np.exp(new) if positive else new)
-        lists = {name: own.tolist() for name, own in values.items()}
+        lists = {name: array.tolist() for name, array in values.items()}
         start = prior.as_start(-1) | dict(model.to_sampled(lists, structure.n_categories.tolist()))
         try:
             table, chosen = items.table_at(start, _POINTS)

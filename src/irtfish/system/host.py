@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import psutil
 
+# These set the number of threads of each BLAS that NumPy may be built with.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # Where Slurm, PBS, Grid Engine and LSF state a job's cores, if they do not pin it to them.
 _SCHEDULER_VARIABLES = (
@@ -46,7 +47,8 @@ def quota_cores(root: Path = Path("/")) -> list[int]:
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
             with suppress(OSError, ValueError):  # No quota reads "max" or -1.
                 quota, period = map(int, " ".join((folder / n).read_text() for n in names).split())
-                found += [max(quota // period, 1)] * (quota > 0)
+                if quota > 0:
+                    found.append(max(quota // period, 1))
     return found
 
 

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from irtfish.wording import printable
 
-_SECONDS_BETWEEN_LOG_LINES = 30
+_SECONDS_BETWEEN_LOG_LINES = 30  # a sign of life that does not flood a job's log
 
 
 class Progress:

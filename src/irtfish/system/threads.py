@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from irtfish.system.host import granted_cores
 
 Part = TypeVar("Part")
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 # A new thread starts at the default, so work that is already spread is not spread again.
 _cores = ContextVar("cores", default=1)
@@ -32,7 +32,7 @@ def using_cores(wanted: int | None = None) -> Iterator[int]:
         _cores.reset(before)
 
 
-def spread(work: Callable[[Part], Result], parts: Iterable[Part], most: int = 8) -> list[Result]:
+def spread(work: Callable[[Part], Outcome], parts: Iterable[Part], most: int = 8) -> list[Outcome]:
     """The results in order. A signal waits for the running parts, so keep them short.
 
     Beyond `most` threads, they would only queue for Python's lock between their array operations.

@@ -17,7 +17,7 @@ from irtfish.system.host import kill_children_in, stop_if_asked, uninterrupted
 from irtfish.system.progress import Progress
 
 T = TypeVar("T")
-_PROBE = bytes(8192)
+_PROBE = bytes(8192)  # A full disk may still have room for an empty file.
 _MAKE_ROOM = "Make room there, or set TMPDIR to another folder."
 _REMEDIES = {errno.ENOSPC: _MAKE_ROOM, errno.EDQUOT: _MAKE_ROOM, errno.EFBIG: "Raise that limit."}
 
@@ -29,7 +29,8 @@ def _suits_cmdstan(path: Path) -> bool:
 
 def scratch_folder(suits: Callable[[Path], bool] = _suits_cmdstan) -> Path:
     """TMPDIR, or /tmp if the program that is to work there cannot take TMPDIR's name."""
-    return next(filter(suits, [Path(tempfile.gettempdir())]), Path("/tmp"))
+    folder = Path(tempfile.gettempdir())
+    return folder if suits(folder) else Path("/tmp")
 
 
 @dataclass(frozen=True)

@@ -15,20 +15,26 @@ import psutil
 from irtfish.errors import InputError, cause_of
 from irtfish.system.host import stop_if_asked, uninterrupted
 
-FORMAT_VERSION = 2
+FilePath = str | os.PathLike[str]
+FORMAT_VERSION = 2  # of the result folders; it rises when an earlier irtfish would misread them
 # Either marks a folder as irtfish's, and lists the files that irtfish put there.
-RECORDS = ("fit.json", "comparison.json", "tables.json")
+_RECORDS = ("fit.json", "comparison.json", "tables.json")
 REPORT, TASK_RECORD = "report.html", "task.json"
 # The report and a batch's record are added later, and file managers leave the others.
 _UNLISTED = (REPORT, TASK_RECORD, ".DS_Store", "Thumbs.db")
+_PROBE = bytes(4096)  # A full disk may still have room for an empty file.
 # How long a live run may keep the files that it writes, and those that it has moved aside.
 _SECONDS_IN_USE = {"new": 86_400, "old": 60}
+
+
+def in_result_folder(file: Path) -> bool:
+    return any(file.with_name(record).exists() for record in _RECORDS)
 
 
 def _strangers(folder: Path) -> list[Path]:
     """What the folder holds that is no irtfish result."""
     written: list[str] = []
-    for name in RECORDS:
+    for name in _RECORDS:
         with suppress(OSError, ValueError, KeyError, TypeError):
             record = json.loads((folder / name).read_bytes())
             if "format_version" in record:  # Another program may list its files under such a name.
@@ -66,7 +72,10 @@ def _beside(target: Path, role: str) -> Path:
 
 def _remove(path: Path) -> None:
     with uninterrupted(), suppress(OSError):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 def _abandoned(path: Path, host: str, pid: int, seconds: float) -> bool:
@@ -116,29 +125,29 @@ def _writing(target: Path) -> Iterator[Path]:
         ) from error
 
 
-def _resolved(path: str | os.PathLike[str]) -> Path:
+def _resolved(path: FilePath) -> Path:
     target = Path(path).expanduser().resolve()
     if not target.name:
         raise InputError(f"Cannot write to {path}. Give --out a name of its own.")
     return target
 
 
-def check_writable(path: str | os.PathLike[str], overwrite: bool) -> None:
+def check_writable(path: FilePath, overwrite: bool) -> None:
     """Stop before the work, rather than after it, if a result could not be written there."""
     folder = _resolved(path)
     with _writing(folder) as staging:
         _refuse_to_replace(folder, overwrite)
         staging.mkdir()
-        (staging / "probe").write_bytes(bytes(4096))
+        (staging / "probe").write_bytes(_PROBE)
 
 
-def check_file_writable(path: str | os.PathLike[str], overwrite: bool) -> None:
+def check_file_writable(path: FilePath, overwrite: bool) -> None:
     with _writing(check_new_file(path, overwrite)) as staging:
-        staging.write_bytes(bytes(4096))
+        staging.write_bytes(_PROBE)
 
 
 @contextmanager
-def new_folder(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
+def new_folder(path: FilePath, overwrite: bool) -> Iterator[Path]:
     """An empty folder that takes the place of `path` if the block ends well."""
     folder = _resolved(path)
     with _writing(folder) as staging:
@@ -161,7 +170,7 @@ def new_folder(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
                     aside.rename(staging if folder.exists() else folder)
 
 
-def check_new_file(path: str | os.PathLike[str], overwrite: bool) -> Path:
+def check_new_file(path: FilePath, overwrite: bool) -> Path:
     file = _resolved(path)
     if file.exists() and not file.is_file():
         raise InputError(f"{path} is not a plain file. Give --out the name of one.")
@@ -171,7 +180,7 @@ def check_new_file(path: str | os.PathLike[str], overwrite: bool) -> Path:
 
 
 @contextmanager
-def new_file(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
+def new_file(path: FilePath, overwrite: bool) -> Iterator[Path]:
     """A path whose file takes the place of `path` if the block ends well."""
     file = check_new_file(path, overwrite)
     with _writing(file) as staging:
