@@ -50,8 +50,8 @@ def main():
     ]
     results = np.array([[*dif(seed), *anchored(seed)] for seed in seeds], dtype=float)
     print(f"| Over {len(seeds)} replicates | Rate | Monte Carlo error |\n|---|---|---|")
-    for label, own in zip(labels, results.T, strict=True):
-        print(f"| {label} | {own.mean():.1%} | {own.std(ddof=1) / len(own) ** 0.5:.1%} |")
+    for label, rates in zip(labels, results.T, strict=True):
+        print(f"| {label} | {rates.mean():.1%} | {rates.std(ddof=1) / len(rates) ** 0.5:.1%} |")
 
 
 if __name__ == "__main__":

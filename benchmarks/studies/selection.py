@@ -10,13 +10,13 @@ import pandas as pd
 
 import irtfish
 
-SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "simulation.py"))
+NUMPY_MODELS = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "numpy_models.py"))
 
 
 def outcome(model, replicate, persons=2000, items=20):
     """What became of the generating model. A fit that is not trusted counts as a miss."""
     seed = zlib.crc32(f"selection {model} {replicate}".encode()) // 2
-    frame = SIMULATION["simulate"](model, persons, items, seed)[0]
+    frame = NUMPY_MODELS["simulate"](model, persons, items, seed)[0]
     found = irtfish.fit(frame, "all", seed=seed, checks=False, report=False, cores=1, quiet=True)
     row = found.table.set_index("model").loc[model]
     first = found.chosen == (row["same_as"] or model)
@@ -39,10 +39,10 @@ def rate(hits):
 
 def markdown(outcomes):
     """`outcomes` has a row for each replicate, indexed by the generating model."""
-    groups = [(f"`{name}`", own) for name, own in outcomes.groupby(level=0, sort=False)]
+    groups = [(f"`{name}`", group) for name, group in outcomes.groupby(level=0, sort=False)]
     rows = [["Generating model", "Replicates", *outcomes], ["---"] * (outcomes.shape[1] + 2)]
-    for name, own in [*groups, ("All", outcomes)]:
-        rows.append([name, str(len(own)), *(rate(own[column]) for column in own)])
+    for name, group in [*groups, ("All", outcomes)]:
+        rows.append([name, str(len(group)), *(rate(group[column]) for column in group)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
@@ -50,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=10, help="for each generating model")
     replicates = parser.parse_args().replicates
-    models = [*SIMULATION["BINARY"], *SIMULATION["ORDINAL"]]
+    models = [*NUMPY_MODELS["BINARY"], *NUMPY_MODELS["ORDINAL"]]
     rows = []
     for replicate in range(replicates):
         for model in models:
