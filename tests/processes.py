@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -14,6 +15,8 @@ import psutil
 import irtfish.api.batch
 import irtfish.api.fit  # noqa: F401
 from irtfish.cli import main
+from irtfish.cmdstan.toolchain import cache_folder, find_toolchain
+from irtfish.system.progress import Progress
 
 _PATIENCE = 600  # seconds; only a hang takes so long
 
@@ -28,6 +31,14 @@ def wait_for(condition):
 
 def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def cache_without_models(folder):
+    """The variables for a new cache in this folder, and the CmdStan that is installed already."""
+    cmdstan = find_toolchain(Progress(quiet=True)).cmdstan
+    if (cache_folder() / "objects").exists():  # CmdStan's main.o takes longer than a model.
+        shutil.copytree(cache_folder() / "objects", folder / "objects")
+    return {"IRTFISH_CACHE": str(folder), "CMDSTAN": str(cmdstan)}
 
 
 class Run:
@@ -63,13 +74,14 @@ class Run:
             with suppress(OSError, psutil.Error):
                 if pid != self.pid and os.getsid(pid) == self.pid:
                     process = psutil.Process(pid)
-                    found += [process] * (process.status() != psutil.STATUS_ZOMBIE)
+                    if process.status() != psutil.STATUS_ZOMBIE:
+                        found.append(process)
         return found
 
     def running(self, word):
         """Those of them with this word in their command."""
         with suppress(psutil.Error):
-            return [own for own in self.others() if word in " ".join(own.cmdline())]
+            return [process for process in self.others() if word in " ".join(process.cmdline())]
         return []
 
     def until(self, condition):

@@ -59,21 +59,26 @@ def test_adding_tasks_changes_no_other(write_plan):
 
 
 def test_the_fingerprint_follows_all_inputs_and_nothing_else(write_plan, tmp_path):
-    text = '[[data]]\nfile = "d.csv"\nmodels = ["own.stan"]\noptions = { key = "key.csv" }\n'
+    text = '[[data]]\nfile = "d.csv"\nmodels = ["mine.stan"]\noptions = { key = "key.csv" }\n'
     plan = write_plan(text, "a/plan.toml")
     source = (ROOT / "stan" / "fishburn1.stan").read_text() + "#include more.stan\n"
-    for name, own in {"own.stan": source, "more.stan": "", "d.csv": "a", "key.csv": "b"}.items():
-        plan.with_name(name).write_text(own)
+    for name, content in {
+        "mine.stan": source,
+        "more.stan": "",
+        "d.csv": "a",
+        "key.csv": "b",
+    }.items():
+        plan.with_name(name).write_text(content)
     seen = [described(plan)]
     assert described(shutil.copytree(plan.parent, tmp_path / "b") / "plan.toml") == seen[0]
     plan.write_text(text.replace("{", "{ cores = 1, quiet = false, chains = 4,"))
     assert described(plan) == seen[0]
-    for name in ("own.stan", "more.stan", "d.csv", "key.csv"):
+    for name in ("mine.stan", "more.stan", "d.csv", "key.csv"):
         with plan.with_name(name).open("a") as file:
             file.write("\n")
         seen.append(described(plan))
     plan.write_text(text.replace("{", "{ chains = 3,"))
-    assert len({str(own) for own in [*seen, described(plan)]}) == 6
+    assert len({str(tasks) for tasks in [*seen, described(plan)]}) == 6
 
 
 def test_the_data_decide_the_default_models(write_plan, tmp_path):
@@ -88,8 +93,8 @@ def test_the_data_decide_the_default_models(write_plan, tmp_path):
     every = read_plan(write_plan(f'models = "all"\n[options]\ngamma = "exp"\n{SIMULATE}')).tasks
     assert len(every) == 6
     assert [task.label for task in every if "gamma" in task.options] == ["fishburn3", "fishburn4"]
-    own = read_plan(write_plan(f'{SIMULATE}link = "probit"\nslopes = true')).tasks[0]
-    assert (own.label, own.options) == ("2pl", {"link": "probit", "slopes": True})
+    task = read_plan(write_plan(f'{SIMULATE}link = "probit"\nslopes = true')).tasks[0]
+    assert (task.label, task.options) == ("2pl", {"link": "probit", "slopes": True})
 
 
 @pytest.mark.parametrize("page", ["clusters.md", "simulation.md"])
@@ -113,7 +118,7 @@ def test_no_name_leads_out_of_its_folder_or_into_another():
     names = ["..", ".", "../x", "a b", "a_b", "a/b", "-rf", "$(x)", "é", "è", "x" * 300, "x" * 301]
     folders = {folder_name(name) for name in names}
     assert len(folders) == len(names)
-    assert all(own[0] not in ".-" and "/" not in own and len(own) < 120 for own in folders)
+    assert all(name[0] not in ".-" and "/" not in name and len(name) < 120 for name in folders)
 
 
 @pytest.mark.parametrize("options", [{}, {"split": "2"}])

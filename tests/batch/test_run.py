@@ -76,18 +76,18 @@ def test_the_tables_agree_with_the_result_folders(study):
     covered = [t.persons["trait"].between(f.persons["q2.5"], f.persons["q97.5"]) for f, t in pairs]
     recovery = tables["recovery"].query("fits == 'all'").set_index("parameter")
     assert set(recovery["model"]) == {"grm"}  # pcm's thresholds are other quantities
-    own = recovery.loc["threshold"]
-    assert [own["bias"], own["bias_mcse"], own["rmse"]] == pytest.approx(
+    row = recovery.loc["threshold"]
+    assert [row["bias"], row["bias_mcse"], row["rmse"]] == pytest.approx(
         [error.mean(), error.mean(axis=1).std(ddof=1) / 3**0.5, np.mean(error**2) ** 0.5]
     )
     assert recovery["coverage"]["trait"] == pytest.approx(np.mean(covered))
     by_item = tables["recovery_by_item"].query("fits == 'all'")
     assert by_item["bias"].tolist()[:6] == pytest.approx(error.mean(axis=0))
     below = [
-        (fit.posterior["posterior"]["threshold"][0] < own.parameters["value"][:6].to_numpy()).mean(
-            "draw"
-        )
-        for fit, own in pairs
+        (
+            fit.posterior["posterior"]["threshold"][0] < truth.parameters["value"][:6].to_numpy()
+        ).mean("draw")
+        for fit, truth in pairs
     ]
     ranks = written.query("model == 'grm' and parameter == 'threshold'")["rank"]
     assert ranks.to_numpy() / 99 == pytest.approx(np.ravel(below), abs=0.2)
@@ -122,9 +122,22 @@ def test_running_again_does_only_what_is_unfinished_or_changed(copied, tmp_path)
     assert [after[path] for path in estimates] == [before[path] for path in estimates]
 
 
-@pytest.mark.parametrize("index", ["0", "7", "3-2", "one"])
-def test_a_bad_index(index, study, tmp_path):
-    assert finished("batch", "task", study, index, folder=tmp_path)[0] == 2
+@pytest.mark.parametrize("name", ["parameters.csv", "arrays.npz"])
+def test_no_changed_file_is_collected(name, copied):
+    path = next(copied.parent.glob(f"plan-results/fits/*/*/*/{name}"))
+    path.write_bytes(path.read_bytes().replace(b"3", b"4", 1))  # The size stays.
+    with pytest.raises(irtfish.InputError, match=f"{name} is not the file that this fit wrote"):
+        irtfish.collect_batch(copied, quiet=True)
+
+
+@pytest.mark.parametrize(
+    ("index", "message"),
+    [("0", "no task 0"), ("7", "no task 7"), ("3-2", "INDEX must be"), ("one", "INDEX must be")],
+)
+def test_a_bad_index(index, message, study, tmp_path):
+    code, log = finished("batch", "task", study, index, folder=tmp_path)
+    assert code == 2
+    assert message in log
 
 
 def test_a_crashed_worker_costs_one_task_which_is_counted(write_plan, tmp_path):

@@ -93,7 +93,7 @@ def test_a_job_makes_at_most_one_request_for_memory(setting, requests, odd_plan,
 
 
 @pytest.fixture
-def merged_into(no_slurm, tmp_path):
+def fake_program(no_slurm, tmp_path):
     """Gives a shell script the name of one of Slurm's programs."""
 
     def write(name, script):
@@ -104,11 +104,11 @@ def merged_into(no_slurm, tmp_path):
 
 
 def test_jobs_are_found_on_another_cluster_in_a_hidden_partition(
-    odd_plan, merged_into, monkeypatch
+    odd_plan, fake_program, monkeypatch
 ):
-    merged_into("sbatch", "echo '77;far'")
-    merged_into("scontrol", '[ "$1" = --clusters=far ] && echo "MaxArraySize = 2"')
-    merged_into(
+    fake_program("sbatch", "echo '77;far'")
+    fake_program("scontrol", '[ "$1" = --clusters=far ] && echo "MaxArraySize = 2"')
+    fake_program(
         "squeue",
         'case "$SQUEUE_PARTITION$*" in "--clusters=far --all"*)\n'
         "printf 'CLUSTER: far\\n77 0\\n77 1\\n'; esac",
@@ -123,9 +123,9 @@ def test_jobs_are_found_on_another_cluster_in_a_hidden_partition(
             irtfish.submit_batch(plan, quiet=True)
 
 
-def test_a_failed_squeue_is_not_an_empty_queue(odd_plan, merged_into, tmp_path):
-    merged_into("sbatch", "echo 77")
-    merged_into("squeue", "echo Socket timed out >&2; exit 1")
+def test_a_failed_squeue_is_not_an_empty_queue(odd_plan, fake_program, tmp_path):
+    fake_program("sbatch", "echo 77")
+    fake_program("squeue", "echo Socket timed out >&2; exit 1")
     plan = odd_plan()
     irtfish.submit_batch(plan, quiet=True)
     with pytest.raises(irtfish.InputError, match=r"not known whether .* Socket timed out"):
@@ -191,7 +191,7 @@ def test_a_plan_that_is_cancelled_and_resumed_gives_the_local_numbers(odd_plan, 
     wait_for(lambda: not slurm("squeue", "--noheader"))
     status = irtfish.batch_status(plan)
     kept = {
-        own: Path(own).stat().st_ctime_ns for own in status["folder"][status["state"] == "done"]
+        path: Path(path).stat().st_ctime_ns for path in status["folder"][status["state"] == "done"]
     }
     assert set(status["state"]) == {"done", "pending"}
     assert (list(scratch.iterdir()), list(out.rglob(".*"))) == ([], [])
@@ -200,7 +200,7 @@ def test_a_plan_that_is_cancelled_and_resumed_gives_the_local_numbers(odd_plan, 
     plan.write_text(plan.read_text().replace("fits_per_job = 1", "cores = 2"))
     assert irtfish.submit_batch(plan, quiet=True).fits == 12 - len(kept)
     wait_for(lambda: not slurm("squeue", "--noheader"))
-    assert {own: Path(own).stat().st_ctime_ns for own in kept} == kept
+    assert {path: Path(path).stat().st_ctime_ns for path in kept} == kept
     cluster = irtfish.collect_batch(plan, quiet=True)
     assert set(cluster["fits"]["state"]) == {"done"}
 

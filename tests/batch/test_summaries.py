@@ -34,7 +34,7 @@ def test_monte_carlo_errors_are_the_spread_over_repeated_studies():
 def test_how_often_flat_ranks_are_rejected(values, shift, spread, least, most):
     z = shift + spread * dependent(np.random.default_rng(2), 600, 200, values)
     shares = np.eye(20, dtype=bool)[np.minimum(20 * ndtr(z), 19).astype(int)].mean(axis=2)
-    assert least <= np.mean([uniformity(own) < 0.05 for own in shares]) <= most
+    assert least <= np.mean([uniformity(study) < 0.05 for study in shares]) <= most
 
 
 def test_rates():

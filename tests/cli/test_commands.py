@@ -11,12 +11,11 @@ import pandas as pd
 import pytest
 
 import irtfish
-from irtfish import InputError
 from irtfish.cmdstan.toolchain import find_toolchain
 from irtfish.models import MODELS
 from irtfish.system.progress import Progress
 
-from helpers import DATA, ROOT, cli, quick
+from helpers import DATA, ROOT, cli
 
 INPUTS = ROOT / "tests" / "data" / "inputs"
 # Any attempt to compile or run Stan would end with exit code 3.
@@ -113,10 +112,3 @@ def test_models_are_listed_and_explained(tmp_path):
 def test_help_imports_nothing_heavy():
     code = "import sys, irtfish.cli.app; print(*{'numpy', 'pandas', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
-
-
-def test_misspelled_options_are_refused_in_python():
-    with pytest.raises(InputError, match="Did you mean 'slopes'"):
-        quick(DATA / "lsat7.csv", slope=True)
-    with pytest.raises(InputError, match="true or false"):
-        quick(DATA / "lsat7.csv", slopes="no")

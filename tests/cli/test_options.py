@@ -1,7 +1,6 @@
 """No option is lost on its way to the results."""
 
 import pandas as pd
-import pytest
 import typer
 from typer.core import TyperOption
 from typer.testing import CliRunner
@@ -9,7 +8,7 @@ from typer.testing import CliRunner
 from irtfish import InputError
 from irtfish.cli.app import app
 
-from helpers import DATA, quick
+from helpers import DATA
 
 
 def run(*words):
@@ -44,11 +43,6 @@ def test_lists_grow_and_the_same_value_may_be_repeated():
     lists = "--exclude", "Q1", "--exclude=Q2"
     done = run("inspect", DATA / "lsat7.csv", *lists, "--header=yes", "--header", "yes")
     assert "3 items" in done.stdout
-
-
-def test_a_column_has_one_reference_level():
-    with pytest.raises(InputError, match="--reference gives g more than one level"):
-        quick(DATA / "lsat7.csv", reference="g=a,g=b")
 
 
 def test_terminal_and_report_count_misfitting_persons_and_not_rows(tmp_path):

@@ -13,7 +13,7 @@ from irtfish.cmdstan.toolchain import Toolchain, cache_lock
 from irtfish.models import MODELS
 
 from helpers import DATA
-from processes import started
+from processes import cache_without_models, started
 
 
 def test_other_build_settings_get_other_programs_and_objects(tmp_path, monkeypatch):
@@ -56,7 +56,7 @@ def test_the_cache_is_shared_safely_on_a_file_system_without_locks(code, tmp_pat
 
 
 @pytest.mark.slow
-def test_sixteen_fits_on_an_empty_cache_compile_once(empty_cache, tmp_path):
+def test_sixteen_fits_on_an_empty_cache_compile_once(tmp_path):
     def announce_make():
         def hook(event, arguments):
             if event == "subprocess.Popen" and arguments[1][-1].endswith("model.o"):
@@ -65,6 +65,7 @@ def test_sixteen_fits_on_an_empty_cache_compile_once(empty_cache, tmp_path):
         sys.addaudithook(hook)
 
     fit = ("fit", DATA / "lsat7.csv", "--method=importance", "--no-checks", "--no-report")
+    empty_cache = cache_without_models(tmp_path / "cache")
     folders = [tmp_path / str(n) for n in range(16)]
     install = Path(empty_cache["CMDSTAN"]) / "src"
     before = sorted(install.rglob("*"))
@@ -72,14 +73,19 @@ def test_sixteen_fits_on_an_empty_cache_compile_once(empty_cache, tmp_path):
         runs = [
             stack.enter_context(
                 started(
-                    *fit, "--out", own / "out", folder=own, env=empty_cache, before=announce_make
+                    *fit,
+                    "--out",
+                    folder / "out",
+                    folder=folder,
+                    env=empty_cache,
+                    before=announce_make,
                 )
             )
-            for own in folders
+            for folder in folders
         ]
         assert [run.end() for run in runs] == [0] * 16, runs[0].log
     assert sum(run.log.count("ran make") for run in runs) == 1
     assert sorted(install.rglob("*")) == before
     assert sum("Compiling" in run.log for run in runs) > 1
     assert len(list((tmp_path / "cache" / "models").iterdir())) == 1
-    assert len({(own / "out" / "parameters.csv").read_bytes() for own in folders}) == 1
+    assert len({(folder / "out" / "parameters.csv").read_bytes() for folder in folders}) == 1

@@ -1,6 +1,5 @@
 """Which model is chosen, and what the verdict says."""
 
-import runpy
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 import irtfish
 
-from helpers import DATA, ROOT, fitted, quick
+from helpers import DATA, fitted, quick
 
 
 def with_indices(fit, **changes):
@@ -102,12 +101,3 @@ def test_a_shuffled_pattern_table_pairs_with_the_file_of_persons(maths):
     shuffled = counted.iloc[::-1, ::-1]
     found = irtfish.compare(maths.fits["fishburn2"], quick(shuffled, "fishburn1", count="n"))
     assert found.table["elpd_diff_se"][1] == pytest.approx(maths.table["elpd_diff_se"][1], rel=0.01)
-
-
-@pytest.mark.parametrize("model", ["fishburn4", "sequential"])
-def test_the_generating_model_is_found(model):
-    """A quick, seeded part of benchmarks/studies/selection.py."""
-    study = runpy.run_path(str(ROOT / "benchmarks" / "studies" / "selection.py"))
-    outcome = study["outcome"](model, 0, persons=1500, items=5)
-    assert outcome["First"]
-    assert f"| `{model}` | 1 | 100% ± 47 |" in study["markdown"](pd.DataFrame(outcome, [model]))

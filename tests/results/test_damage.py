@@ -115,18 +115,3 @@ def test_shortened_tables_of_the_released_version_are_refused(name, tmp_path):
 
 def test_the_default_priors_of_format_1_are_now_called_wide():
     assert read_fit(FORMAT_1).run.options["priors"] == "wide"
-
-
-@pytest.mark.parametrize("name", ["parameters.csv", "arrays.npz"])
-def test_a_batch_collects_no_changed_file(name, tmp_path):
-    plan = tmp_path / "plan.toml"
-    plan.write_text(
-        'models = ["rasch", { name = "again", model = "rasch" }]\n'
-        '[options]\nchecks = false\nreport = false\nmethod = "importance"\n'
-        f"[[data]]\nfile = {json.dumps(str(LSAT))}"
-    )
-    irtfish.run_batch(plan, cores=1, quiet=True)
-    path = next(tmp_path.rglob(name))
-    path.write_bytes(path.read_bytes().replace(b"3", b"4", 1))  # The size stays.
-    with refused(name):
-        irtfish.collect_batch(plan, quiet=True)

@@ -43,9 +43,9 @@ def true_chances(simulation, **options):
     trait = np.log(trait) if model in ("fishburn2", "sirm") else trait
 
     def chances(item):
-        own = truth[truth["item"] == item]
-        slope = own["value"][own["parameter"] == "slope"].prod()
-        value = own["value"][own["parameter"] != "slope"].to_numpy()
+        of_item = truth[truth["item"] == item]
+        slope = of_item["value"][of_item["parameter"] == "slope"].prod()
+        value = of_item["value"][of_item["parameter"] != "slope"].to_numpy()
         return probabilities(
             model, trait, value if model in ORDINAL else value[0], slope, **options
         )
@@ -148,21 +148,21 @@ def test_chosen_items_may_differ_in_their_categories_and_names_stay_text(tmp_pat
     assert (tmp_path / "s.csv").read_text().startswith("id,'=A1,b\n")
 
 
-def test_an_own_model_gets_its_other_parameters_from_their_prior():
+def test_a_user_s_model_gets_its_other_parameters_from_their_prior():
     model = ROOT / "docs" / "examples" / "three_parameter.stan"
     simulation = simulate(model, persons=20_000, items=3)
     truth = simulation.parameters.pivot(index="item", columns="parameter", values="value")
 
     def chances(item):
-        own = truth.loc[item]
-        slope = own.get("slope", 1.0)
-        known = probabilities("fishburn1", simulation.persons["trait"], own["easiness"], slope)
-        return (1 - own["guessing"]) * known + [0, own["guessing"]]
+        of_item = truth.loc[item]
+        slope = of_item.get("slope", 1.0)
+        known = probabilities("fishburn1", simulation.persons["trait"], of_item["easiness"], slope)
+        return (1 - of_item["guessing"]) * known + [0, of_item["guessing"]]
 
     assert_follows(simulation, chances)
 
 
-def test_an_own_model_with_parameters_that_all_items_share(tmp_path):
+def test_a_user_s_model_with_parameters_that_all_items_share(tmp_path):
     text = "parameter,item,value\ndifficulty,a,0.5\ndifficulty,b,-1\nstep,,-0.7\nstep,,0.7\n"
     model, values = ROOT / "docs" / "examples" / "rating_scale.stan", values_file(tmp_path, text)
     simulation = simulate(model, persons=20_000, categories=3, values=values)

@@ -2,10 +2,8 @@ import shutil
 
 import pytest
 
-from irtfish.cmdstan.toolchain import cache_folder, find_toolchain
-from irtfish.system.progress import Progress
-
 from helpers import DATA, quick
+from processes import cache_without_models
 
 
 @pytest.fixture(scope="session")
@@ -23,8 +21,4 @@ def earlier(_result, tmp_path):
 
 @pytest.fixture
 def empty_cache(tmp_path):
-    """The variables for a cache with no models, and the CmdStan that is installed already."""
-    cmdstan = find_toolchain(Progress(quiet=True)).cmdstan
-    if (cache_folder() / "objects").exists():  # CmdStan's main.o takes longer than a model.
-        shutil.copytree(cache_folder() / "objects", tmp_path / "cache" / "objects")
-    return {"IRTFISH_CACHE": str(tmp_path / "cache"), "CMDSTAN": str(cmdstan)}
+    return cache_without_models(tmp_path / "cache")

@@ -15,7 +15,7 @@ from irtfish.system.progress import Progress
 from helpers import DATA, ROOT, executable
 from processes import contents
 
-UNSHARE = ["unshare", "--mount", *["--map-root-user"] * (os.geteuid() != 0)]
+UNSHARE = ["unshare", "--mount"] if os.geteuid() == 0 else ["unshare", "--mount", "--map-root-user"]
 FIT = [sys.executable, "-m", "irtfish", "fit", DATA / "lsat7.csv", "--method=importance"]
 BARE = [*FIT, "--no-checks", "--no-report"]
 
@@ -32,7 +32,7 @@ def with_mounts(before, command, after=(), env=None):
     """Run commands with mounts that no other process sees. The exit code is the middle one's."""
 
     def lines(commands):
-        return [shlex.join(map(str, own)) for own in commands]
+        return [shlex.join(map(str, words)) for words in commands]
 
     script = ["set -e", *lines(before), "set +e", *lines([command]), "code=$?", *lines(after)]
     done = subprocess.run(
@@ -68,7 +68,9 @@ def test_a_read_only_install_and_cache_and_no_home(tmp_path):
     assert os.path.lexists("/nonexistent") == had_home
     lines = done.stderr.splitlines()
     assert len(lines) > 5
-    assert all(re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [^\x00-\x1f]+", own) for own in lines)
+    assert all(
+        re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [^\x00-\x1f]+", line) for line in lines
+    )
 
 
 def test_an_unwritable_folder_is_refused_before_any_sampling(tmp_path):
@@ -80,7 +82,7 @@ def test_an_unwritable_folder_is_refused_before_any_sampling(tmp_path):
 
 def test_a_full_disk_harms_no_earlier_result(earlier, tmp_path):
     before, disk, kept = contents(earlier), tmp_path / "disk", tmp_path / "kept"
-    room = sum(len(own) // 1024 + 4 for own in before.values()) + 40
+    room = sum(len(data) // 1024 + 4 for data in before.values()) + 40
     done = with_mounts(
         [*small_disk(disk, room), ["cp", "-r", earlier, disk]],
         [*BARE, "--out", disk / "out", "--overwrite"],
@@ -89,7 +91,7 @@ def test_a_full_disk_harms_no_earlier_result(earlier, tmp_path):
     assert done.returncode == 2
     assert "Writing the results" in done.stderr
     assert "No space left on device. Earlier results are unharmed." in done.stderr
-    assert [own.name for own in kept.iterdir()] == ["out"]
+    assert [path.name for path in kept.iterdir()] == ["out"]
     assert contents(kept / "out") == before
     assert irtfish.load(kept / "out").trusted
 

@@ -1,24 +1,18 @@
-"""Cores, logs, and what killed runs left behind."""
+"""Cores and signals."""
 
-import io
 import os
-import socket
-import sys
+import signal
 import threading
-import time
+from contextlib import suppress
 
 import pytest
 from threadpoolctl import threadpool_info
 
-from irtfish.errors import InputError
-from irtfish.system import writing as folder
-from irtfish.system.host import granted_cores, quota_cores
-from irtfish.system.progress import Progress
+from irtfish.system.host import granted_cores, quota_cores, stoppable, uninterrupted
 from irtfish.system.workers import Workers
-from irtfish.system.writing import check_writable, new_folder
 
 from helpers import DATA
-from processes import contents, finished
+from processes import finished
 
 
 def pin():
@@ -33,7 +27,7 @@ def test_a_fit_keeps_to_the_one_core_that_it_is_granted(env, restrict, tmp_path)
         def run(self, jobs, *arguments):
             def counted(job):
                 with busy:
-                    blas = max(own["num_threads"] for own in threadpool_info())
+                    blas = max(pool["num_threads"] for pool in threadpool_info())
                     print(f"threads {2 - busy._value} {blas}")
                     return job()
 
@@ -76,57 +70,31 @@ def test_control_group_quotas(files, expected, tmp_path):
     assert quota_cores(tmp_path) == expected
 
 
-def test_every_line_of_a_log_has_a_time_and_no_control_character(capsys):
-    Progress().notice("one\x1b[2J\ntwo")
-    assert [line[20:] for line in capsys.readouterr().err.splitlines()] == [r"one\x1b[2J", "two"]
+class TestSignals:
+    """In the main thread, which is where pytest and its workers run tests."""
 
+    def test_a_second_signal_does_not_cut_the_clean_up_short(self):
+        cleaned = []
+        with pytest.raises(SystemExit, match="143"), stoppable():
+            try:
+                signal.raise_signal(signal.SIGTERM)
+            finally:
+                signal.raise_signal(signal.SIGTERM)
+                cleaned.append(True)
+        assert cleaned
+        assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
 
-def test_a_terminal_gets_one_line_that_fits(monkeypatch):
-    terminal = io.StringIO()
-    terminal.isatty = lambda: True
-    monkeypatch.setattr(sys, "stderr", terminal)
-    monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setenv("COLUMNS", "21")
-    with Progress().stage("mode", "x" * 50):
-        pass
-    assert terminal.getvalue().split("\r\x1b[K") == ["", "x" * 20, ""]
+    def test_a_signal_waits_for_an_uninterrupted_block(self):
+        reached = []
+        with pytest.raises(SystemExit), stoppable():
+            with uninterrupted():
+                signal.raise_signal(signal.SIGTERM)
+                reached.append("inside")
+            reached.append("after")
+        assert reached == ["inside"]
 
-
-def test_a_full_log_does_not_stop_the_work(monkeypatch):
-    with io.TextIOWrapper(io.FileIO("/dev/full", "w"), write_through=True) as full:
-        monkeypatch.setattr(sys, "stderr", full)
-        progress = Progress()
-        with progress.stage("mode", "Working"):
-            progress.notice("Still working")
-    assert "mode" in progress.seconds
-
-
-def test_another_node_s_leftovers_stay_until_they_are_old(earlier, monkeypatch):
-    before = contents(earlier)
-    aside = earlier.rename(earlier.with_name(".out.irtfish-old.node7.cluster.41"))
-    unfinished = earlier.with_name(".out.irtfish-new.node7.cluster.41")
-    unfinished.mkdir()
-    check_writable(earlier, overwrite=True)
-    assert set(earlier.parent.iterdir()) == {aside, unfinished}
-    later = time.time() + 2 * 86_400
-    monkeypatch.setattr(folder.time, "time", lambda: later)
-    check_writable(earlier, overwrite=True)
-    assert list(earlier.parent.iterdir()) == [earlier]
-    assert contents(earlier) == before
-
-
-def test_a_killed_run_with_this_process_number_blocks_nothing(earlier):
-    for role in ("new", "old"):
-        left = earlier.with_name(f".out.irtfish-{role}.{socket.gethostname()}.{os.getpid()}")
-        left.mkdir()
-        (left / "half").touch()
-    with new_folder(earlier, overwrite=True) as new:
-        (new / "whole").touch()
-    assert [own.name for own in earlier.parent.rglob("*")] == ["out", "whole"]
-
-
-def test_a_file_that_appears_during_the_fit_is_not_deleted(earlier):
-    with pytest.raises(InputError, match=r"notes\.txt"), new_folder(earlier, overwrite=True):
-        (earlier / "notes.txt").write_text("mine")
-    assert (earlier / "notes.txt").read_text() == "mine"
-    assert list(earlier.parent.iterdir()) == [earlier]
+    def test_a_swallowed_signal_still_stops_the_run(self):
+        with pytest.raises(SystemExit), stoppable(), suppress(SystemExit):
+            signal.raise_signal(signal.SIGTERM)
+        with stoppable():  # and is then forgotten
+            pass

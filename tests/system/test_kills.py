@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,7 +11,6 @@ from filelock import SoftFileLease
 
 import irtfish
 from irtfish.results import files
-from irtfish.system.host import stoppable, uninterrupted
 from irtfish.system.progress import Progress
 from irtfish.system.writing import check_writable
 
@@ -76,7 +75,7 @@ def test_a_killed_fit_leaves_no_partial_result(stage, number, earlier, empty_cac
         for lock in (tmp_path / "cache").glob("locks/*"):  # Orphans must not hold it either.
             SoftFileLease(lock, lease_duration=120).acquire(timeout=5)
     assert contents(earlier) == before
-    assert [own for own in earlier.parent.iterdir() if own.name[0] != "."] == [earlier]
+    assert [path for path in earlier.parent.iterdir() if path.name[0] != "."] == [earlier]
     assert not list((tmp_path / "cache").glob("models/*"))
 
     if stage == "writing":
@@ -93,7 +92,7 @@ def test_ctrl_c_reaches_the_chains_too(tmp_path):
         os.killpg(run.pid, signal.SIGINT)
         assert run.end() == 130
         assert run.others() == []
-    assert sorted(own.name for own in tmp_path.rglob("*")) == ["log", "tmp"]
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["log", "tmp"]
 
 
 def test_a_fit_that_waits_for_another_one_to_compile_can_be_stopped(empty_cache, tmp_path):
@@ -130,33 +129,3 @@ def test_a_kill_while_the_folders_change_places(renames, earlier, tmp_path):
     check_writable(earlier, overwrite=True)
     assert list(earlier.parent.iterdir()) == [earlier]
     assert irtfish.load(earlier).run.seed == (99 if renames == 1 else 1)
-
-
-class TestSignals:
-    """In the main thread, which is where pytest and its workers run tests."""
-
-    def test_a_second_signal_does_not_cut_the_clean_up_short(self):
-        cleaned = []
-        with pytest.raises(SystemExit, match="143"), stoppable():
-            try:
-                signal.raise_signal(signal.SIGTERM)
-            finally:
-                signal.raise_signal(signal.SIGTERM)
-                cleaned.append(True)
-        assert cleaned
-        assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
-
-    def test_a_signal_waits_for_an_uninterrupted_block(self):
-        reached = []
-        with pytest.raises(SystemExit), stoppable():
-            with uninterrupted():
-                signal.raise_signal(signal.SIGTERM)
-                reached.append("inside")
-            reached.append("after")
-        assert reached == ["inside"]
-
-    def test_a_swallowed_signal_still_stops_the_run(self):
-        with pytest.raises(SystemExit), stoppable(), suppress(SystemExit):
-            signal.raise_signal(signal.SIGTERM)
-        with stoppable():  # and is then forgotten
-            pass

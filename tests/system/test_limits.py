@@ -1,17 +1,14 @@
-"""Limits on file size, closed pipes, odd temporary folders, and other people's files."""
+"""Limits on file size, closed pipes, odd temporary folders, and locks."""
 
 import fcntl
-import json
 import os
 import resource
 import subprocess
 import sys
-import time
 
 import pytest
 
 import irtfish
-from irtfish.system.writing import check_writable
 
 from helpers import DATA, cli, executable
 from processes import contents, finished
@@ -73,17 +70,3 @@ def test_loading_takes_no_lock(earlier):
     with (earlier / "posterior.nc").open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # HDF5's own lock would now be refused.
         assert irtfish.load(earlier).posterior["posterior"]["easiness"].shape[-1] == 5
-
-
-def test_files_that_only_look_like_irtfish_s_stay(earlier, tmp_path, monkeypatch):
-    backup = earlier.with_name(".out.old.backup.2024")
-    backup.write_text("mine")
-    monkeypatch.setattr(time, "time", lambda: 1e11)
-    check_writable(earlier, overwrite=True)
-    assert backup.read_text() == "mine"
-
-    (tmp_path / "tables").mkdir()
-    (tmp_path / "tables" / "tables.json").write_text(json.dumps({"files": ["mine.csv"]}))
-    (tmp_path / "tables" / "mine.csv").touch()
-    with pytest.raises(irtfish.InputError, match="no irtfish result"):
-        check_writable(tmp_path / "tables", overwrite=True)
