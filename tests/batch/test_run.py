@@ -180,6 +180,7 @@ def test_ranks_are_tabulated_for_draws_from_the_prior(write_plan):
         [[simulate]]
         model = "sirm"
         values = "prior"
+        priors = "wide"  # Pooled items can all be so hard that they say little of trait_sd.
         persons = 1000
         items = 12  # Enough to fix trait_sd, whose error would bend all the persons' ranks alike.
         missing_rate = 0.3
