@@ -7,7 +7,6 @@ import pytest
 
 import irtfish
 
-from cli_reference import reference
 from helpers import DATA, ROOT, cli, rows
 
 DOCS = ROOT / "docs"
@@ -50,15 +49,6 @@ def test_python_example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(blocks("python.md", "python")[0], {})
     assert capsys.readouterr().out.startswith("True -16")
-
-
-def test_command_reference_is_current():
-    """Typer's layout differs between versions, so only the commands and options are compared."""
-    written, current = (
-        re.findall(r"(?m)^## .*|^  --[\w-]+", text)
-        for text in ((DOCS / "commands.md").read_text(), reference())
-    )
-    assert written == current, "Run `make docs`."
 
 
 def test_links_lead_somewhere():

@@ -129,6 +129,17 @@ def test_parameters_file_keeps_its_model(bank, tmp_path):
     assert copied.parameters.equals(exact.parameters)
 
 
+def test_a_calibration_can_be_shared_without_its_persons_or_its_draws(bank, tmp_path):
+    shared = shutil.copytree(bank[1], tmp_path / "shared")
+    (shared / "persons.csv").unlink()
+    np.testing.assert_array_equal(
+        read_anchors(str(shared)).errors, read_anchors(str(bank[1])).errors
+    )
+    (shared / "posterior.nc").unlink()
+    fit = quick(bank[0], anchor=shared, **BRIEF)
+    assert "taken as independent" in fit.data.recodings[-1]
+
+
 def test_anchors_that_cannot_link_are_refused(bank):
     frame, folder = bank
     other = frame.add_prefix("new_")

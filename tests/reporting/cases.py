@@ -9,7 +9,7 @@ import numpy as np
 import irtfish
 from irtfish.reporting import page as pages
 from irtfish.reporting.chart import Stroke
-from irtfish.results.publish import publish
+from irtfish.reporting.publish import publish
 from irtfish.system.progress import Progress
 
 from helpers import DATA, fitted, quick

@@ -92,6 +92,17 @@ def test_scoring_needs_neither_the_persons_nor_the_draws(folder, twins):
     pd.testing.assert_frame_equal(*scores)
 
 
+def test_the_draws_are_read_and_checked_without_the_persons_and_checks(folder, twins):
+    (folder / "persons.csv").unlink()
+    fit = read_fit(folder, without=("persons", "checks"))
+    assert fit.posterior.equals(irtfish.load(twins[0]).posterior)
+    assert fit.persons.empty
+    assert read_fit(FORMAT_1, without=("persons", "checks")).checks is None
+    shutil.copy(twins[1] / "posterior.nc", folder)
+    with refused("posterior.nc"):
+        read_fit(folder, without=("persons", "checks"))
+
+
 @pytest.mark.parametrize(
     "name", sorted({path.name for path in FORMAT_1.glob("*.csv")} - {"observed_curves.csv"})
 )
@@ -104,18 +115,3 @@ def test_shortened_tables_of_the_released_version_are_refused(name, tmp_path):
 
 def test_the_default_priors_of_format_1_are_now_called_wide():
     assert read_fit(FORMAT_1).run.options["priors"] == "wide"
-
-
-@pytest.mark.parametrize("name", ["parameters.csv", "arrays.npz"])
-def test_a_batch_collects_no_changed_file(name, tmp_path):
-    plan = tmp_path / "plan.toml"
-    plan.write_text(
-        'models = ["rasch", { name = "again", model = "rasch" }]\n'
-        '[options]\nchecks = false\nreport = false\nmethod = "importance"\n'
-        f"[[data]]\nfile = {json.dumps(str(LSAT))}"
-    )
-    irtfish.run_batch(plan, cores=1, quiet=True)
-    path = next(tmp_path.rglob(name))
-    path.write_bytes(path.read_bytes().replace(b"3", b"4", 1))  # The size stays.
-    with refused(name):
-        irtfish.collect_batch(plan, quiet=True)

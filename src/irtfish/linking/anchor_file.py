@@ -21,7 +21,7 @@ from irtfish.models import Model, find
 from irtfish.options import CURVE_OPTIONS, Modelling
 from irtfish.results.files import read_fit
 from irtfish.results.fit import coordinate
-from irtfish.results.tables import unguarded
+from irtfish.system.tables import unguarded
 from irtfish.wording import counted, listed
 
 _ERROR_DRAWS = 2000  # They give an SD to within 2%.
@@ -77,8 +77,8 @@ class AnchorFile:
             notices.append(f"These items of {self.path} have no responses here: {listed(absent)}.")
         if self.errors is None and self.rows["sd"].any():
             notices.append(
-                f"The SDs in {self.path} are taken as independent. If a result folder has these "
-                "values, anchor on that, which also knows the error that they share."
+                f"The SDs in {self.path} are taken as independent errors. Only a result folder "
+                "with its posterior.nc also knows the error that the values share."
             )
         if then := self.coding:
             if then.split and now.split and plain(then.split) != plain(now.split):
@@ -288,7 +288,10 @@ def read_anchors(path: str) -> AnchorFile:
         found = _parsed(pd.DataFrame(cells[top + 1 :], columns=cells[top]), path)
         ambiguous = "q50" in cells[top] or "threshold" in set(found.rows["parameter"])
         return replace(found, needs_model=ambiguous)
-    fit = read_fit(file.parent if beside_its_fit else file)
+    folder = file.parent if beside_its_fit else file
+    # A calibration may be shared without its persons, or without its draws.
+    has_draws = (folder / "posterior.nc").exists()
+    fit = read_fit(folder, without=("persons", "checks", *([] if has_draws else ["posterior"])))
     if not (fit.trusted or beside_its_fit):
         raise InputError(
             f"The fit in {path} is not trusted. To anchor on it all the same, give --anchor its "
@@ -298,7 +301,7 @@ def read_anchors(path: str) -> AnchorFile:
     found = _parsed(fit.parameters, path)
     return replace(
         found,
-        errors=_joint_errors(found.rows, fit.posterior),
+        errors=_joint_errors(found.rows, fit.posterior) if has_draws else None,
         items=coding.items,
         model=options["model"],
         options=options,
