@@ -4,6 +4,9 @@
  * Values that share a learned mean and spread: each is Normal(mu, tau), mu is Normal(0, 2 * tau),
  * and tau^2 is scaled inverse chi-squared with 4 degrees of freedom and this scale. Both integrate
  * out, which leaves a multivariate t density. Its constant is left out.
+ *
+ * The tau that the values imply stops at twice the scale, where the tail becomes a normal one. The
+ * t density's tail would let one item that fits ever better as it steepens run off without end.
  */
 real pooled_lpdf(vector x, real scale) {
   int n = size(x);
@@ -14,7 +17,9 @@ real pooled_lpdf(vector x, real scale) {
     squares += square(x[j]);
   }
   real spread = squares - 4 * square(total) / (1 + 4 * n);
-  return -0.5 * (4 + n) * log1p(spread / (4 * square(scale)));
+  real implied_variance = (4 * square(scale) + spread) / (4 + n);
+  real share_of_most = implied_variance / square(2 * scale);
+  return -0.5 * (4 + n) * (share_of_most < 1 ? log(share_of_most) : share_of_most - 1);
 }
 
 /** Pooled with this scale by default, and otherwise each Normal(0, independent_sd). */

@@ -5,15 +5,23 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from helpers import ESTIMATES, item_model, quick, rows
+from helpers import DATA, ESTIMATES, item_model, quick, rows
 from numpy_models import BINARY, ORDINAL, respond
 
 SHORT_CHAIN = {"method": "nuts", "chains": 1, "draws": 300}
 
 
 def pooled(x, scale):
-    """A t density: the normal hierarchy with its mean and variance integrated out."""
-    return stats.multivariate_t(shape=scale**2 * (np.eye(len(x)) + 4), df=4).logpdf(x)
+    """A t density, which is the normal hierarchy integrated out, up to where tau is 2 × scale.
+
+    From there on it is the normal density with that tau.
+    """
+    shape = np.eye(len(x)) + 4
+    distance, limit = x @ np.linalg.solve(shape, x), scale**2 * (4 * (4 + len(x)) - 4)
+    edge = x * min(1, np.sqrt(limit / distance))
+    normal = stats.multivariate_normal(cov=(2 * scale) ** 2 * shape)
+    inside = stats.multivariate_t(shape=scale**2 * shape, df=4).logpdf(edge)
+    return inside + normal.logpdf(x) - normal.logpdf(edge)
 
 
 def stated_log_prior(values, priors):
@@ -35,8 +43,8 @@ def stated_log_prior(values, priors):
 def test_the_compiled_priors_are_the_stated_ones(model, priors):
     differences = []
     with item_model(model, [3 if model in ORDINAL else 2] * 4, priors=priors) as items:
-        for _ in range(3):
-            draw = items.table_at(2.0, np.arange(2.0))[1]
+        for radius in (0.5, 2.0, 4.0):
+            draw = items.table_at(radius, np.arange(2.0))[1]
             location = np.r_[
                 tuple(draw[name][0] for name in ("easiness", "difficulty", "threshold"))
             ]
@@ -53,6 +61,13 @@ def test_more_items_than_persons_leave_the_scale_in_place():
     fit = quick(ESTIMATES / "wide.csv", **SHORT_CHAIN)
     assert abs(fit.persons["mean"].mean()) < 0.2
     assert rows(fit, "trait_sd")["mean"].item() == pytest.approx(1, abs=0.15)
+
+
+def test_an_item_that_fits_ever_better_as_it_steepens_is_held():
+    """Under a t density's tail, the first item's easiness would be 133."""
+    fit = quick(DATA / "maths5.csv", "fishburn5")
+    assert fit.trusted
+    assert rows(fit, "easiness")["mean"].max() < 20
 
 
 def test_graded_slopes_are_recovered_from_eighty_persons():

@@ -16,7 +16,7 @@ def test_the_methods_paragraph_states_what_was_used():
     assert "were: Normal(0, 1) on each threshold; LogNormal(0, 1) on each slope." in ordinal
     assert "The logarithm of the trait" in ratio
     assert "normal distribution for the logarithms of the items' easiness parameters" in ratio
-    assert "scale 1.5); LogNormal(0, 1) on the standard deviation." in ratio
+    assert "beyond τ = 3; LogNormal(0, 1) on the standard deviation." in ratio
     assert "slope" not in dif
     for part in "(sex = <a>boy)", "regressed on age", "Normal(0, 1) on each DIF shift":
         assert part in dif

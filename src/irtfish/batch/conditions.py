@@ -13,7 +13,7 @@ from typing import Any
 from irtfish.batch.task import PATH_OPTIONS
 from irtfish.errors import InputError
 from irtfish.models import Model
-from irtfish.options import Modelling, Options, refuse_unknown, take
+from irtfish.options import Modelling, non_defaults, refuse_unknown, take
 from irtfish.simulation.options import PRIOR, REALISTIC, SIMULATION_MODELLING, Simulating
 from irtfish.simulation.recipe import Recipe, recipe_for
 from irtfish.system.writing import in_result_folder
@@ -28,16 +28,6 @@ class Condition:
     data: str | None = None
     simulation: dict[str, Any] | None = None
     recipe: Recipe | None = None
-
-
-def changed(*groups: Options) -> dict[str, Any]:
-    """The options that differ from their defaults."""
-    return {
-        name: value
-        for group in groups
-        for name, value in vars(group).items()
-        if value != getattr(type(group), name)
-    }
 
 
 def model_argument(model: Model) -> str:
@@ -107,7 +97,7 @@ def _simulated(settings: dict[str, Any], prefix: str) -> Condition:
     refuse_unknown(settings.keys() - set(SIMULATION_MODELLING), Simulating)
     simulating = take(Simulating, settings)
     recipe = recipe_for(model, take(Modelling, settings), simulating)
-    others = changed(recipe.modelling, simulating)
+    others = non_defaults(recipe.modelling, simulating)
     words = {k: Path(v).stem if _is_path(k, v) else v for k, v in others.items()}
     # Every setting is in the name, so that no condition is renamed when others are added.
     name = "-".join(

@@ -13,7 +13,6 @@ from irtfish import models
 from irtfish.batch.conditions import (
     Condition,
     as_list,
-    changed,
     data_conditions,
     located,
     model_argument,
@@ -25,7 +24,7 @@ from irtfish.batch.work import job_for
 from irtfish.data.options import Reading
 from irtfish.errors import InputError
 from irtfish.fitting.job import ALL, Choice, named_choices
-from irtfish.options import Modelling, Running, refuse_unknown, take
+from irtfish.options import Modelling, Running, non_defaults, refuse_unknown, take
 from irtfish.simulation.options import SIMULATION_MODELLING
 
 MOST_TASKS = 500_000  # Every command lists them all, and each gets a folder.
@@ -104,7 +103,7 @@ def _first_replicates(
         )
         merged = options | _fit_options(settings, base)
         for choice in _choices(name, merged, condition, len(wanted) == 1 or "gamma" in settings):
-            settled = changed(take(Reading, merged), choice.modelling, take(Running, merged))
+            settled = non_defaults(take(Reading, merged), choice.modelling, take(Running, merged))
             settled |= {name: merged[name] for name in ("seed", "quiet") if name in merged}
             yield Task(
                 condition=condition.name,

@@ -291,7 +291,7 @@ def read_anchors(path: str) -> AnchorFile:
     folder = file.parent if beside_its_fit else file
     # A calibration may be shared without its persons, or without its draws.
     has_draws = (folder / "posterior.nc").exists()
-    fit = read_fit(folder, without=("persons", "checks", *([] if has_draws else ["posterior"])))
+    fit = read_fit(folder, ("persons", "checks") if has_draws else ("persons", "checks", "draws"))
     if not (fit.trusted or beside_its_fit):
         raise InputError(
             f"The fit in {path} is not trusted. To anchor on it all the same, give --anchor its "

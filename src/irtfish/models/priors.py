@@ -5,21 +5,21 @@ from irtfish.models.record import Model
 # Those of stan/include/priors.stan and likelihood.stan, for each choice of --priors.
 _POOLED = (
     "a common normal distribution for {logs}{{all}}, with mean μ ~ Normal(0, 2τ) and variance "
-    "τ² ~ scaled inverse χ² (4 degrees of freedom, scale {scale})"
+    "τ² ~ scaled inverse χ² (4 degrees of freedom, scale {scale}), with normal tails beyond τ = {most}"
 )
 _SHARED = {
     "location_prior": {
-        "default": _POOLED.format(logs="", scale=1.5),
+        "default": _POOLED.format(logs="", scale=1.5, most=3),
         "wide": "Normal(0, 3) on {each}",
         "paper": "Normal(0, 1) on {each}",
     },
     "log_location_prior": {
-        "default": _POOLED.format(logs="the logarithms of ", scale=1.5),
+        "default": _POOLED.format(logs="the logarithms of ", scale=1.5, most=3),
         "wide": "LogNormal(0, 3) on {each}",
         "paper": "LogNormal(0, 1) on {each}",
     },
     "slope_prior": {
-        "default": _POOLED.format(logs="the logarithms of ", scale=0.5),
+        "default": _POOLED.format(logs="the logarithms of ", scale=0.5, most=1),
         "wide": "LogNormal(0, 1) on {each}",
         "paper": "LogNormal(0, 1) on {each}",
     },
