@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-slurm lint models docs studies calibration benchmark
+.PHONY: demo test test-quick test-slow test-slurm lint models docs studies calibration recovery benchmark
 
 # The stamps make each install happen once, and again when the dependencies change.
 .venv/installed: pyproject.toml
@@ -27,6 +27,11 @@ models: .venv/installed
 test: lint models
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal --quiet
 
+# CMDSTAN names no real one, so a test that needs it fails.
+test-quick: .venv/installed-test
+	CMDSTAN=none $(BIN)/pytest -m 'not stan and not slow' --numprocesses auto --maxprocesses 4 --quiet \
+	  tests/core tests/data tests/analysis tests/models/test_source.py tests/test_*.py
+
 test-slow: .venv/installed-test models
 	$(BIN)/pytest -m slow --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
 
@@ -36,6 +41,10 @@ test-slurm: .venv/installed-test
 
 calibration: models
 	$(BIN)/python benchmarks/studies/calibration.py
+	$(BIN)/python benchmarks/studies/trait_sd.py
+
+recovery: models
+	$(BIN)/python benchmarks/studies/recovery.py
 
 studies: .venv/installed-test models
 	$(BIN)/python benchmarks/studies/checks.py

@@ -35,7 +35,9 @@ ONE_THREAD = {
 def _memory(process):
     """Bytes: the whole tree's now, or the main process's peak so far if that is higher."""
     with suppress(psutil.Error, OSError, TypeError):
-        now = sum(own.memory_info().rss for own in [process, *process.children(recursive=True)])
+        now = sum(
+            member.memory_info().rss for member in [process, *process.children(recursive=True)]
+        )
         status = Path(f"/proc/{process.pid}/status").read_text()
         return max(now, 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1]))
     return 0

@@ -34,7 +34,7 @@ def data(model, persons, items, answered=None, categories=5, missing=0.0):
 
 
 def run(contender, *arguments):
-    name = "_".join([contender, *(getattr(own, "stem", str(own)) for own in arguments)])
+    name = "_".join([contender, *(getattr(part, "stem", str(part)) for part in arguments)])
     saved = WORK / "measured" / f"{name}.json"
     if not saved.exists():
         print(f"Measuring {name}", file=sys.stderr)
@@ -51,41 +51,45 @@ def ours(result):
     return f"{result['wall']:.1f} s, {result['gb']:.1f} GB{verdict}"
 
 
-def row(case, own, peer, ratio, target, met):
-    print(f"| {case} | {own} | {peer} | {ratio} | {target} | {met} |", flush=True)
+def row(case, timing, peer, ratio, target, met):
+    print(f"| {case} | {timing} | {peer} | {ratio} | {target} | {met} |", flush=True)
 
 
-def rate_row(case, own, label, peer, times):
-    ratio = rate(own) / rate(peer)
-    met = "yes" if ratio >= times and own["trusted"] else "**no**"
-    figures = f"{rate(own):.0f} ESS/s", f"{label} {rate(peer):.2g}", f"{ratio:,.0f}×"
+def rate_row(case, timing, label, peer, times):
+    ratio = rate(timing) / rate(peer)
+    met = "yes" if ratio >= times and timing["trusted"] else "**no**"
+    figures = f"{rate(timing):.0f} ESS/s", f"{label} {rate(peer):.2g}", f"{ratio:,.0f}×"
     row(case, *figures, f"≥ {times}×", met)
 
 
-def time_row(case, own, label, peer, most, text=None, most_gb=np.inf):
-    ratio = own["wall"] / peer
-    met = "yes" if ratio <= most and own.get("trusted", True) and own["gb"] < most_gb else "**no**"
+def time_row(case, timing, label, peer, most, text=None, most_gb=np.inf):
+    ratio = timing["wall"] / peer
+    met = (
+        "yes"
+        if ratio <= most and timing.get("trusted", True) and timing["gb"] < most_gb
+        else "**no**"
+    )
     target = f"≤ {most}×" + (f", < {most_gb} GB" if most_gb < np.inf else "")
-    row(case, text or ours(own), f"{label} {peer:.1f} s", f"{ratio:.2f}×", target, met)
+    row(case, text or ours(timing), f"{label} {peer:.1f} s", f"{ratio:.2f}×", target, met)
 
 
 def sampling():
     for model, persons, items in [("fishburn1", 2000, 30), ("pcm", 1000, 20)]:
         path = data(model, persons, items)
-        own, peer = run("irtfish_sampling", path, model), run("edstan", path, model)
-        rate_row(f"`{model}`, {persons:,} × {items}, sampling only", own, "edstan", peer, 100)
+        timing, peer = run("irtfish_sampling", path, model), run("edstan", path, model)
+        rate_row(f"`{model}`, {persons:,} × {items}, sampling only", timing, "edstan", peer, 100)
 
 
 def bayesian():
     for model in BINARY + ORDINAL:
         items = 30 if model in BINARY else 20
         path, case = data(model, 5000, items), f"`{model}`, 5,000 × {items}"
-        own = run("irtfish", path, model)
-        rate_row(case, own, "NumPyro", run("numpyro", path, model), 50)
+        timing = run("irtfish", path, model)
+        rate_row(case, timing, "NumPyro", run("numpyro", path, model), 50)
         if model in ("fishburn1", "pcm"):
             # One iteration of edstan's partial credit model takes over a second here.
             lengths = (100, 200) if model == "pcm" else ()
-            rate_row(case, own, "edstan", run("edstan", path, model, *lengths), 300)
+            rate_row(case, timing, "edstan", run("edstan", path, model, *lengths), 300)
 
 
 def point():
@@ -98,10 +102,10 @@ def point():
             data(model, persons, items),
             f"`{' '.join([model, *options])}`, {persons:,} × {items}",
         )
-        own = run("irtfish", path, model, *options)
+        timing = run("irtfish", path, model, *options)
         for package, most in [("mirt", 0.5), ("TAM", 1)]:
             # R runs on one core, so its CPU time is the least that its wall time can be.
-            time_row(case, own, package, run("r_package", path, package, model)["cpu"], most)
+            time_row(case, timing, package, run("r_package", path, package, model)["cpu"], most)
         loaded = run("irtfish_loaded", path, model, *options)["wall"]
         tam = run("r_package", path, "TAM", model)["cpu"]
         figures = f"{loaded:.1f} s", f"TAM {tam:.1f} s", f"{loaded / tam:.2f}×"
@@ -111,12 +115,14 @@ def point():
 def scale():
     path = data("fishburn1", 1_000_000, 40)
     reading = run("read_csv", path)["wall"]
-    own = run("irtfish", path, "fishburn1")
-    time_row("`fishburn1`, 1,000,000 × 40", own, "`read_csv`", reading, 15, most_gb=2)
+    timing = run("irtfish", path, "fishburn1")
+    time_row("`fishburn1`, 1,000,000 × 40", timing, "`read_csv`", reading, 15, most_gb=2)
     for model in ("fishburn1", "2pl"):
-        own = run("irtfish_score", path, model, data("fishburn1", 5000, 40))
+        timing = run("irtfish_score", path, model, data("fishburn1", 5000, 40))
         case = f"`score`, 1,000,000 × 40, from `{model}`"
-        time_row(case, own, "`read_csv`", reading, 5, f"{own['wall']:.1f} s, {own['gb']:.1f} GB")
+        time_row(
+            case, timing, "`read_csv`", reading, 5, f"{timing['wall']:.1f} s, {timing['gb']:.1f} GB"
+        )
     for model, items in [("fishburn3", 30), ("sequential", 20)]:
         small, large = (run("irtfish", data(model, n, items), model) for n in (20_000, 200_000))
         case = f"`{model}`, 200,000 × {items}"
@@ -124,11 +130,11 @@ def scale():
 
 
 def shapes():
-    own = run("irtfish", data("fishburn1", 5000, 180, answered=25), "fishburn1")
+    timing = run("irtfish", data("fishburn1", 5000, 180, answered=25), "fishburn1")
     complete = run("irtfish", data("fishburn1", 5000, 25), "fishburn1")
-    time_row("Booklets, 5,000 × 180, 25 each", own, "5,000 × 25", complete["wall"], 3)
-    own = run("irtfish", ROOT / "data" / "lsat7.csv", "fishburn1")
-    time_row("`lsat7.csv`", own, "imports", run("imports")["wall"], 3)
+    time_row("Booklets, 5,000 × 180, 25 each", timing, "5,000 × 25", complete["wall"], 3)
+    timing = run("irtfish", ROOT / "data" / "lsat7.csv", "fishburn1")
+    time_row("`lsat7.csv`", timing, "imports", run("imports")["wall"], 3)
     for case, path, model in [
         ("`maths5.csv`, `fishburn2`", ROOT / "data" / "maths5.csv", "fishburn2"),
         ("`aggression.csv`, `grm`", ROOT / "data" / "aggression.csv", "grm"),
@@ -148,14 +154,16 @@ def shapes():
 
 
 def sparse():
-    own = run("irtfish", contenders.ratings(), "pcm", "--long=id,item,resp")
-    met = own["trusted"] and own["wall"] < 900 and own["gb"] < 4
+    timing = run("irtfish", contenders.ratings(), "pcm", "--long=id,item,resp")
+    met = timing["trusted"] and timing["wall"] < 900 and timing["gb"] < 4
     case = "Lecture ratings, `pcm`, 2,972 × 1,128, 98% missing"
-    row(case, ours(own), "", "", "< 900 s, < 4 GB", "yes" if met else "**no**")
+    row(case, ours(timing), "", "", "< 900 s, < 4 GB", "yes" if met else "**no**")
 
 
 def main():
-    sections = {own.__name__: own for own in (sampling, bayesian, point, scale, shapes, sparse)}
+    sections = {
+        section.__name__: section for section in (sampling, bayesian, point, scale, shapes, sparse)
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
     parser.add_argument("--again", metavar="WORD")

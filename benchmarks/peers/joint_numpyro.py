@@ -83,7 +83,7 @@ def main(name, path, warm_up, draws, out):
         kept.append(jax.device_get(state.z))
     seconds = time.process_time() - began
     values = [info.postprocess_fn(z) for z in kept]
-    columns = [np.r_[np.ravel(own["item"]), own["trait_sd"]] for own in values]
+    columns = [np.r_[np.ravel(draw["item"]), draw["trait_sd"]] for draw in values]
     np.savez(out, seconds=seconds, draws=columns)
 
 

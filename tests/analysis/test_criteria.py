@@ -14,6 +14,7 @@ def test_pareto_k_limits_are_those_of_the_loo_package(draws, limit):
     assert round(criteria.pareto_k_limit(draws), 2) == limit
 
 
+@pytest.mark.stan
 @pytest.mark.parametrize(("draws", "unreliable"), [(100, 1000), (400, 0)])
 def test_the_same_tail_is_unreliable_only_with_few_draws(draws, unreliable, monkeypatch):
     monkeypatch.setattr(criteria, "_loo_terms", lambda x: (x[0] * 0, np.full(x.shape[1], 0.55)))

@@ -57,8 +57,8 @@ def test_coefficients_are_in_the_users_units_and_groups_differ_in_sd():
     coefficients, sds = rows(fit, "coefficient"), rows(fit, "trait_sd")
     assert coefficients["category"].tolist() == ["b vs a", "c vs a", ""]
     assert sds["category"].tolist() == ["a", "b", "c"]
-    own = pd.concat([coefficients, sds])
-    assert np.abs((own["mean"] - [0.7, 0, 4e-5, 0.8, 0.8, 1.6]) / own["sd"]).max() < 3
+    estimates = pd.concat([coefficients, sds])
+    assert np.abs((estimates["mean"] - [0.7, 0, 4e-5, 0.8, 0.8, 1.6]) / estimates["sd"]).max() < 3
 
 
 @pytest.mark.parametrize(

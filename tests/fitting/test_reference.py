@@ -94,12 +94,12 @@ def test_latent_regression():
     fit = quick(
         DATA / "aggression_long.csv", "pcm", covariates="gender,anger", priors="wide", **reading
     )
-    own = fit.parameters.set_index(["parameter", "item", "category"])
+    estimates = fit.parameters.set_index(["parameter", "item", "category"])
     for label, key in [
         (("coefficient", "gender", "M vs F"), "male"),
         (("coefficient", "anger", ""), "anger"),
         (("trait_sd", "", ""), "residual_sd"),
     ]:
-        assert abs(own.loc[label, "q50"] - expected[key]) < 0.5 * own.loc[label, "sd"]
+        assert abs(estimates.loc[label, "q50"] - expected[key]) < 0.5 * estimates.loc[label, "sd"]
     assert -0.5 < fit.indices.log_lik - expected["max_log_lik"] < 0.01
     assert rows(fit, "threshold")["category"].tolist() == ["perhaps", "yes"] * 24

@@ -48,9 +48,9 @@ def test_marginal_posterior_is_the_joint_one(slopes):
     if slopes:  # Their tails are too long for an SD to settle, so compare their logs.
         logs = np.log(fit.posterior["posterior"]["slope"].values.reshape(-1, 6))
         pairs.append(({"mean": logs.mean(axis=0), "sd": logs.std(axis=0)}, np.log(draws["slope"])))
-    for own, values in [*pairs, (fit.persons, draws["trait"])]:
+    for estimates, values in [*pairs, (fit.persons, draws["trait"])]:
         sd = values.std(axis=0)
-        assert np.abs((own["mean"] - values.mean(axis=0)) / sd).max() < 0.15
-        assert np.abs(own["sd"] / sd - 1).max() < 0.15
+        assert np.abs((estimates["mean"] - values.mean(axis=0)) / sd).max() < 0.15
+        assert np.abs(estimates["sd"] / sd - 1).max() < 0.15
     ends = np.quantile(draws["trait"], [0.025, 0.975], axis=0).T
     assert np.abs((fit.persons[["q2.5", "q97.5"]] - ends).to_numpy() / sd[:, None]).mean() < 0.1

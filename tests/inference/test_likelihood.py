@@ -93,7 +93,9 @@ def test_a_sparse_design_is_summed_over_filled_in_nodes(model, options, monkeypa
     frame = pd.concat([frame, frame[:40], frame[:9]], ignore_index=True)
     found, real = [], grid.fewest_nodes
     monkeypatch.setattr(grid, "_FEWEST_FOR_FILLING", 60)
-    monkeypatch.setattr(grid, "fewest_nodes", lambda *own: found.append(real(*own)) or found[-1])
+    monkeypatch.setattr(
+        grid, "fewest_nodes", lambda *arguments: found.append(real(*arguments)) or found[-1]
+    )
     fit = quick(frame, model, items="i*", keep="i*", method="importance", draws=25, **options)
     assert len(found[-1].kept) < fit.diagnostics.grid_nodes
     assert fit.diagnostics.grid_error < 0.01

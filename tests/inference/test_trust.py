@@ -143,14 +143,14 @@ def test_criteria_agree_with_brute_force():
     p_waic = posterior @ log_lik**2 - (posterior @ log_lik) ** 2
     at_mode = log_lik[whole.argmax()] @ counts
 
-    own = fit.indices
-    assert own.elpd_loo == pytest.approx(counts @ loo, abs=0.12)
-    assert own.elpd_loo_se == pytest.approx(np.repeat(loo, counts).std() * 50**0.5, rel=0.02)
-    assert own.p_loo == pytest.approx(counts @ (lppd - loo), abs=0.12)
-    assert own.waic == pytest.approx(-2 * counts @ (lppd - p_waic), abs=0.24)
-    assert own.dic == pytest.approx(2 * at_mode - 4 * posterior @ log_lik @ counts, abs=0.4)
-    assert own.aic == pytest.approx(-2 * own.log_lik + 6)
-    assert own.bic == pytest.approx(-2 * own.log_lik + 3 * np.log(50))
+    indices = fit.indices
+    assert indices.elpd_loo == pytest.approx(counts @ loo, abs=0.12)
+    assert indices.elpd_loo_se == pytest.approx(np.repeat(loo, counts).std() * 50**0.5, rel=0.02)
+    assert indices.p_loo == pytest.approx(counts @ (lppd - loo), abs=0.12)
+    assert indices.waic == pytest.approx(-2 * counts @ (lppd - p_waic), abs=0.24)
+    assert indices.dic == pytest.approx(2 * at_mode - 4 * posterior @ log_lik @ counts, abs=0.4)
+    assert indices.aic == pytest.approx(-2 * indices.log_lik + 6)
+    assert indices.bic == pytest.approx(-2 * indices.log_lik + 3 * np.log(50))
 
 
 def test_subsampled_loo_is_close_to_the_full_one(monkeypatch):

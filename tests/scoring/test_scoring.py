@@ -51,11 +51,11 @@ def test_posteriors_match_a_dense_grid(model):
     mean = weights @ values
     sd = np.sqrt(weights @ values**2 - mean**2)
     ends = [[np.interp(p, np.cumsum(w) - w / 2, values) for p in (0.025, 0.975)] for w in weights]
-    own = score(fit, frame[:12], cut=0.8)
-    error = (own[ESTIMATES] - np.column_stack([mean, sd, ends])).to_numpy() / sd[:, None]
+    scored = score(fit, frame[:12], cut=0.8)
+    error = (scored[ESTIMATES] - np.column_stack([mean, sd, ends])).to_numpy() / sd[:, None]
     assert np.abs(error[:, :2]).max() < 0.03
     assert np.abs(error[:, 2:]).max() < 0.06
-    np.testing.assert_allclose(own["p_above_cut"], weights @ (values > 0.8), atol=0.012)
+    np.testing.assert_allclose(scored["p_above_cut"], weights @ (values > 0.8), atol=0.012)
 
 
 @pytest.mark.parametrize("model", ["pcm", "grm", "fishburn2"])
@@ -70,8 +70,8 @@ def test_a_score_does_not_depend_on_the_rest_of_the_file(model):
     frame = frame.assign(id=[f"p{n}" for n in frame.index])
     everyone = score(fit, frame, plausible=2, cut=0).set_index("id")
     for some in (frame[7:8], frame.sample(40, random_state=1).iloc[:, ::-1]):
-        own = score(fit, some.dropna(axis=1, how="all"), plausible=2, cut=0).set_index("id")
-        pd.testing.assert_frame_equal(own, everyone.loc[own.index], check_exact=True)
+        scored = score(fit, some.dropna(axis=1, how="all"), plausible=2, cut=0).set_index("id")
+        pd.testing.assert_frame_equal(scored, everyone.loc[scored.index], check_exact=True)
 
 
 def test_splitting_the_work_changes_nothing(monkeypatch):
@@ -87,7 +87,7 @@ def test_warms_estimate_maximises_the_weighted_likelihood():
     fit = quick(frame, "gpcm", method="importance", draws=25)
     frame = frame.iloc[[0, 5, 17, frame.sum(axis=1).argmin(), frame.sum(axis=1).argmax()]]
     log_prob = fit.curves.log_prob[0, 0].reshape(4, 4, -1)
-    lines = [np.polyfit(fit.curves.points, np.diff(own, axis=0).T, 1) for own in log_prob]
+    lines = [np.polyfit(fit.curves.points, np.diff(item, axis=0).T, 1) for item in log_prob]
 
     def loss(trait, responses):
         total = information = 0
@@ -103,9 +103,9 @@ def test_warms_estimate_maximises_the_weighted_likelihood():
 
 def test_plausible_values_follow_the_posterior():
     same = pd.DataFrame([[1, 0, 1, 0, 0]] * 3000, columns=[f"Q{n}" for n in range(1, 6)])
-    own = score(fitted("lsat7"), same, plausible=2)
-    assert kstest(own["pv1"], norm(own["mean"][0], own["sd"][0]).cdf).pvalue > 0.01
-    assert abs(own["pv1"].corr(own["pv2"])) < 0.06
+    scored = score(fitted("lsat7"), same, plausible=2)
+    assert kstest(scored["pv1"], norm(scored["mean"][0], scored["sd"][0]).cdf).pvalue > 0.01
+    assert abs(scored["pv1"].corr(scored["pv2"])) < 0.06
 
 
 def test_rubins_error_for_a_group_difference_is_the_posteriors():
@@ -142,13 +142,13 @@ def test_a_wide_trait_on_the_ratio_scale():
         exact_posteriors(fit, low, np.linspace(-40, 9, 2001)),
         np.exp(np.linspace(-40, 9, 2001)),
     )
-    mean, own = weights @ values, fit.persons.loc[low.index]
-    np.testing.assert_allclose(own["mean"], mean, rtol=0.03)
-    np.testing.assert_allclose(own["sd"], np.sqrt(weights @ values**2 - mean**2), rtol=0.03)
+    mean, scored = weights @ values, fit.persons.loc[low.index]
+    np.testing.assert_allclose(scored["mean"], mean, rtol=0.03)
+    np.testing.assert_allclose(scored["sd"], np.sqrt(weights @ values**2 - mean**2), rtol=0.03)
 
 
 def test_no_sum_of_codes_is_offered_for_reversed_items():
-    frame = pd.read_csv(DATA / "science.csv").assign(Work=lambda own: 5 - own["Work"])
+    frame = pd.read_csv(DATA / "science.csv").assign(Work=lambda data: 5 - data["Work"])
     fit = quick(frame, reverse="Work", method="importance", draws=50)
     assert "code_sum" not in irtfish.score(fit, frame, quiet=True).table
 
@@ -170,9 +170,9 @@ def test_a_longer_test_than_any_in_the_fit_is_scored_as_exactly():
     fit = quick(whole.where(rng.random(whole.shape).argsort(axis=1) < 6), method="importance")
     new = pd.concat([whole[:3], whole[:1] * 0 + 1], ignore_index=True)
     weights = exact_posteriors(fit, new)
-    mean, own = weights @ TRAIT, score(fit, new)
-    np.testing.assert_allclose(own["mean"], mean, atol=0.015)
-    np.testing.assert_allclose(own["sd"], np.sqrt(weights @ TRAIT**2 - mean**2), rtol=0.02)
+    mean, scored = weights @ TRAIT, score(fit, new)
+    np.testing.assert_allclose(scored["mean"], mean, atol=0.015)
+    np.testing.assert_allclose(scored["sd"], np.sqrt(weights @ TRAIT**2 - mean**2), rtol=0.02)
 
 
 def test_covariates_and_groups_reach_the_scores():

@@ -19,7 +19,7 @@ _PRECISION = ("mcse", "ess_bulk", "ess_tail", "r_hat")
 
 
 @dataclass(frozen=True)
-class Variable:
+class LabelledDraws:
     """One reported parameter's draws, in the user's units."""
 
     name: str
@@ -36,7 +36,7 @@ def _item_labels(extent: str, items: list[Item]) -> list[tuple[str, str]]:
 
 def variables(
     sampled: PosteriorDraws, model: ItemModel, items: tuple[Item, ...], design: LatentRegression
-) -> dict[str, Variable]:
+) -> dict[str, LabelledDraws]:
     """The items' parameters, with slopes after locations, and then the population's."""
     draws = sampled.draws.reported()
     precision = np.array([getattr(sampled.precision, name) for name in _PRECISION])
@@ -48,7 +48,7 @@ def variables(
         if spans:
             columns = np.r_[tuple(spans)]
             values = draws.values[:, columns], precision[:, columns]
-            found[name] = Variable(name, dimension, labels[-len(columns) :], *values)
+            found[name] = LabelledDraws(name, dimension, labels[-len(columns) :], *values)
 
     for name in sorted((n for n in draws.columns if n not in POPULATION), key="slope".__eq__):
         if extent := model.model.extent(name):
@@ -69,7 +69,7 @@ def variables(
     return found
 
 
-def summary(variable: Variable) -> pd.DataFrame:
+def summary(variable: LabelledDraws) -> pd.DataFrame:
     """The variable's rows of parameters.csv."""
     quantiles = np.quantile(variable.draws, [0.025, 0.5, 0.975], axis=0)
     return pd.DataFrame(
@@ -87,11 +87,11 @@ def summary(variable: Variable) -> pd.DataFrame:
 
 def anchored_variables(
     model: ItemModel, items: tuple[Item, ...], draws: Mapping[str, Floats]
-) -> dict[str, Variable]:
+) -> dict[str, LabelledDraws]:
     """The anchored items' parameters, from their `draws` (draws, values) by variable."""
     anchored = [items[n] for n in model.anchors.items] if model.anchors else []
     return {
-        name: Variable(
+        name: LabelledDraws(
             name,
             extent,
             _item_labels(extent, anchored),
@@ -104,7 +104,7 @@ def anchored_variables(
 
 
 def parameter_table(
-    found: dict[str, Variable], model: ItemModel, items: tuple[Item, ...]
+    found: dict[str, LabelledDraws], model: ItemModel, items: tuple[Item, ...]
 ) -> pd.DataFrame:
     """parameters.csv. An anchored item has its fixed value, an SD of 0 and no diagnostics."""
     parts = {name: summary(variable) for name, variable in found.items() if name != "dif"}
@@ -122,7 +122,7 @@ def parameter_table(
 
 
 def posterior_tree(
-    found: dict[str, Variable], anchored: dict[str, Variable], sampled: PosteriorDraws
+    found: dict[str, LabelledDraws], anchored: dict[str, LabelledDraws], sampled: PosteriorDraws
 ) -> xr.DataTree:
     """The draws in ArviZ's layout. Those of the anchors let a later fit link on to this one."""
 
@@ -135,7 +135,7 @@ def posterior_tree(
         "draw": np.arange(len(sampled.draws) // sampled.n_chains),
     }
 
-    def group(variables: dict[str, Variable]) -> xr.Dataset:
+    def group(variables: dict[str, LabelledDraws]) -> xr.Dataset:
         dataset = xr.Dataset(coords=base)
         for name, variable in variables.items():
             if variable.dimension is None:

@@ -9,7 +9,7 @@ from irtfish.core.arrays import Bools
 from irtfish.core.dataset import Dataset
 from irtfish.core.patterns import Patterns
 from irtfish.core.table import ProbabilityTable
-from irtfish.fitting.estimates import Variable
+from irtfish.fitting.estimates import LabelledDraws
 from irtfish.inference.item_model import ItemModel
 from irtfish.wording import naming
 
@@ -42,7 +42,7 @@ def _located(model: ItemModel, patterns: Patterns) -> Bools:
 
 
 def threshold_table(
-    threshold: Variable | None, model: ItemModel, patterns: Patterns
+    threshold: LabelledDraws | None, model: ItemModel, patterns: Patterns
 ) -> pd.DataFrame | None:
     """thresholds.csv, for the estimated items."""
     if threshold is None or threshold.dimension != "step":

@@ -5,7 +5,8 @@ from irtfish.models.record import Model
 # Those of stan/include/priors.stan and likelihood.stan, for each choice of --priors.
 _POOLED = (
     "a common normal distribution for {logs}{{all}}, with mean μ ~ Normal(0, 2τ) and variance "
-    "τ² ~ scaled inverse χ² (4 degrees of freedom, scale {scale}), with normal tails beyond τ = {most}"
+    "τ² ~ scaled inverse χ² (4 degrees of freedom, scale {scale}), with normal tails "
+    "beyond τ = {most}"
 )
 _SHARED = {
     "location_prior": {

@@ -9,6 +9,8 @@ import irtfish
 
 from helpers import DATA, ROOT, cli, quick, rows
 
+pytestmark = pytest.mark.stan
+
 STUDY = runpy.run_path(str(ROOT / "benchmarks" / "studies" / "checks.py"))
 
 
