@@ -211,7 +211,7 @@ class LogDensity:
             fit = self._sample(**chain.keywords(), **output)
             draws = read_draws(fit.csv_files[0])
             covariance = np.asarray(fit.inv_metric)[0] if chain.warm_up else chain.covariance
-            return Chain(draws, float(draws.scalar("stepsize__")[-1]), covariance)
+            return Chain(draws, float(draws.scalar("irt_stepsize")[-1]), covariance)
 
         jobs = [partial(run, *pair) for pair in zip(settings, outputs, strict=True)]
         return self._program.run(jobs, fraction)

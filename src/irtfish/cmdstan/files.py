@@ -10,6 +10,12 @@ import numpy as np
 
 from irtfish.core.draws import Draws
 
+_CLEARER_NAMES = {
+    "log_q__": "log_proposal",
+    "treedepth__": "tree_depth",
+    "divergent__": "diverging",
+}
+
 
 def stan_tuple(*parts: Any) -> dict[str, Any]:
     """The value to give for a variable that is declared as a tuple."""
@@ -21,10 +27,17 @@ def write_json(values: Mapping[str, Any], path: Path) -> Path:
     return path
 
 
+def _column_name(name: str) -> str:
+    """CmdStan ends the names of its algorithms' columns with two underscores."""
+    if not name.endswith("__"):
+        return name
+    return "irt_" + _CLEARER_NAMES.get(name, name.removesuffix("__"))
+
+
 def read_draws(path: Path | str, dtype: type[np.floating] = np.float64) -> Draws:
     with Path(path).open(errors="replace") as file:
         lines = (line for line in file if not line.startswith("#") and line.strip())
-        names = tuple(next(lines).strip().split(","))
+        names = tuple(map(_column_name, next(lines).strip().split(",")))
         return Draws(names, np.loadtxt(lines, delimiter=",", ndmin=2, dtype=dtype))
 
 

@@ -13,7 +13,9 @@ from irtfish.core.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Draws:
-    names: tuple[str, ...]  # (columns,) such as "threshold.3"
+    names: tuple[
+        str, ...
+    ]  # (columns,) such as "threshold.3"; those that are no parameter start with irt_
     values: Floats  # (draws, columns)
 
     @classmethod
@@ -43,12 +45,12 @@ class Draws:
     @property
     def log_density(self) -> Floats:
         """(draws,) From the optimiser or the sampler."""
-        return self.scalar("lp__")
+        return self.scalar("irt_lp")
 
     @property
     def log_proposal(self) -> Floats:
         """(draws,) The log density of the Laplace approximation that they were drawn from."""
-        return self.scalar("log_q__")
+        return self.scalar("irt_log_proposal")
 
     @property
     def log_lik(self) -> Floats:
@@ -57,12 +59,8 @@ class Draws:
 
     def sampler_statistics(self) -> dict[str, NDArray[Any]]:
         """(draws,) Those of NUTS, under ArviZ's names."""
-        return {
-            "lp": self.log_density,
-            "energy": self.scalar("energy__"),
-            "tree_depth": self.scalar("treedepth__"),
-            "diverging": self.scalar("divergent__").astype(bool),
-        }
+        found = {name: self.scalar(f"irt_{name}") for name in ("lp", "energy", "tree_depth")}
+        return found | {"diverging": self.scalar("irt_diverging").astype(bool)}
 
     def take(self, index: Ints | slice | Sequence[int]) -> "Draws":
         return Draws(self.names, self.values[index])
@@ -73,7 +71,9 @@ class Draws:
     def parameters(self) -> "Draws":
         """Without the sampler's columns and the generated quantities."""
         end = self.columns.get("irt_log_lik", slice(None)).start
-        return self._only([n for n, name in enumerate(self.names[:end]) if not name.endswith("__")])
+        return self._only(
+            [n for n, name in enumerate(self.names[:end]) if not name.startswith("irt_")]
+        )
 
     def reported(self) -> "Draws":
         """The parameters that results show: all but those named raw_..."""

@@ -104,7 +104,7 @@ def _measure(
     scored, merged_into = dataset.merged_by_score(posterior.sufficient)
 
     def additive(block: TraitPosteriors) -> Columns:
-        return dict(zip(("trait", "trait_sd"), block.moments(), strict=True))
+        return dict(zip(("additive_mean", "additive_sd"), block.moments(), strict=True))
 
     scoring = part_jobs(
         lambda part, _: summaries(table.take(chosen), part, ratio, additive), scored
@@ -117,7 +117,7 @@ def _measure(
     loo, *parts = pool.run(jobs)
     checks = _checks(job, link.fitted_table, table if link.anchor_draws else None)
     columns, counts = joined(parts[: len(scoring)]), scored.patterns.counts
-    reliable = reliability(columns.pop("trait"), columns.pop("trait_sd"), counts)
+    reliable = reliability(columns.pop("additive_mean"), columns.pop("additive_sd"), counts)
     columns = {name: values[merged_into] for name, values in columns.items()}
     if job.running.checks:
         columns |= joined(parts[len(scoring) :])

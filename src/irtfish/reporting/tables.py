@@ -20,7 +20,7 @@ class Cell:
     text: str
     aside: str = ""  # in smaller type
     marked: bool = False
-    remark: str = ""  # on a line of its of_split under the row
+    remark: str = ""  # on a line of its own under the row
 
 
 @dataclass(frozen=True)

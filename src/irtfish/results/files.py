@@ -184,16 +184,16 @@ def read_fit(path: FilePath, without: Collection[BulkyPart] = ()) -> Fit:
     check_names = () if "checks" in without else _CHECK_TABLES
     check_frames: dict[str, Any] = {name: stored.table(name) for name in check_names}
     with _naming_damage(stored.folder):
-        has_digests = record["sha256"] is not None
+        is_format_1 = record["format_version"] == 1
         coding = Coding.from_json(record["data"]["coding"])
         structure = TestStructure(np.array([len(item.codes) for item in coding.items]))
         with np.load(stored.content(_ARRAYS)) as file:
-            arrays = dict(file) if has_digests else format_1.migrated_arrays(file)
+            arrays = format_1.migrated_arrays(file) if is_format_1 else dict(file)
         table, curves = (_table(arrays, which, structure) for which in ("table", "curves"))
         pointwise = Pointwise(arrays["pointwise_elpd"], arrays["pointwise_counts"])
         posterior, checks = xr.DataTree(), None
-        # Without digests, only the draws can vouch for the parameters.
-        if "draws" not in without or (not has_digests and (stored.folder / _POSTERIOR).exists()):
+        # Format 1 has no digests, so only the draws can vouch for the parameters.
+        if "draws" not in without or (is_format_1 and (stored.folder / _POSTERIOR).exists()):
             with xr.open_datatree(stored.content(_POSTERIOR), engine="h5netcdf") as tree:
                 posterior = tree.load()
         if record["checks"] and check_frames:
@@ -216,6 +216,6 @@ def read_fit(path: FilePath, without: Collection[BulkyPart] = ()) -> Fit:
             pointwise=pointwise,
             checks=checks,
         )
-        if not has_digests and (name := next(format_1.disagreeing_files(fit), None)):
+        if is_format_1 and (name := next(format_1.disagreeing_files(fit), None)):
             raise _changed(name)
         return fit

@@ -110,8 +110,10 @@ def _score_table(fit: Fit, responses: Responses, scoring: Scoring) -> pd.DataFra
     frame = pd.DataFrame({"score": score} | {k: rounded(v, DIGITS) for k, v in columns.items()})
     codes = [pd.to_numeric(pd.Series(responses.items[n].codes), errors="coerce") for n in items]
     # What a reversed item adds to a user's sum depends on how that user mirrors it.
-    if all((x.diff()[1:] == 1).all() for x in codes) and (lowest := sum(map(min, codes))):
-        frame.insert(1, "code_sum", score + lowest)
+    rising_by_one = all((x.diff()[1:] == 1).all() for x in codes)
+    lowest_sum = sum(map(min, codes))
+    if rising_by_one and lowest_sum != 0:
+        frame.insert(1, "code_sum", score + lowest_sum)
     if design.group:
         frame.insert(0, "level", np.array(design.groups)[group])
     return frame

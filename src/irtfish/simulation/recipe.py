@@ -113,6 +113,6 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
         raise InputError("With --slopes, the trait's SD is 1 by definition. Give --trait-sd=1.")
     _refuse_above(MOST_TRAIT_SD, trait_sd, "The trait's SD")
     items = tuple(Item(item, tuple(map(str, range(n)))) for item, n in sizes.items())
-    if simulating.values != PRIOR:
+    if simulating.values != PRIOR:  # --priors then changes nothing, and must not name a condition.
         modelling = replace(modelling, priors=Modelling.priors)
     return Recipe(model, modelling, simulating, persons, items, trait_sd, given)

@@ -1,5 +1,7 @@
 """Random item values: from the model's prior, or such as real tests have."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from irtfish.cmdstan.density import ChainSettings
@@ -47,7 +49,8 @@ def realistic_values(items: ItemModel, rng: np.random.Generator) -> Draws:
 
     An item that no test would use is drawn again, as judged by the model's own table.
     """
-    prior, structure, model = prior_draws(items), items.structure, items.model
+    independent = replace(items, modelling=replace(items.modelling, priors="wide"))
+    prior, structure, model = prior_draws(independent), items.structure, items.model
     step_item = structure.item[structure.category > 0]
     item_of = {
         name: step_item if extent == "step" else np.arange(structure.n_items)
@@ -59,7 +62,7 @@ def realistic_values(items: ItemModel, rng: np.random.Generator) -> Draws:
     for _ in range(_MOST_ROUNDS):
         for name, item in item_of.items():
             new = _candidates(name, item, model.extent(name) == "step", rng)
-            positive = (prior[name] > 0).all()
+            positive = model.is_positive(name)
             values[name] = np.where(usable[item], values[name], np.exp(new) if positive else new)
         lists = {name: array.tolist() for name, array in values.items()}
         start = prior.as_start(-1) | dict(model.to_sampled(lists, structure.n_categories.tolist()))
