@@ -62,3 +62,13 @@ def test_long_and_counted_data_are_recognised_too(read):
     many = simulated(ADAPTIVE["stages 1-2"], persons=20_000, n_items=12)
     counted = many.value_counts(dropna=False).reset_index(name="n")
     assert noticed(read(counted, count="n"), "adaptive test")
+
+
+def test_hundreds_of_elective_items_are_not_taken_for_adaptation(read, simulate):
+    """Cohorts take different courses, and some persons rate few of theirs."""
+    rng = np.random.default_rng(0)
+    frame = simulate(3000, [5] * 500, slopes=0.6)
+    offered = rng.integers(0, 25, (3000, 1)) == np.arange(500) // 20
+    rated = rng.random(frame.shape) < rng.beta(2, 0.6, (3000, 1))
+    shared = rng.random(frame.shape) < 0.004
+    assert not noticed(read(frame.where(offered & rated | shared)), "adaptive test")

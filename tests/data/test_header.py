@@ -14,3 +14,25 @@ def test_numbers_as_item_names(read, saved, clean):
     path = saved(items.iloc[:, :5].set_axis(range(1, 6), axis=1))
     assert "--header=yes" in read.refusal(path)
     assert [read(path, header=h).patterns.n_persons for h in ("yes", "no")] == [80, 81]
+
+
+def test_further_header_rows_above_labels(read, saved):
+    top, *rows = (read.inputs / "labels.csv").read_text(encoding="utf-8").splitlines()
+    wording = ",".join(f"About {name}" for name in top.split(","))
+    path = saved("\n".join(["Spring survey", top, wording, *rows]))
+    read.assert_clean(read(path, levels="Never,Rarely,Sometimes,Often,Always"))
+
+
+def test_headings_that_span_columns(read, saved, clean):
+    header = "id,Note,Mood,,,Energy,,Joy\n,,a,b,c,a,b,Response\n"
+    clean.insert(1, "note", "")
+    responses = read(saved(header + clean.to_csv(index=False, header=False)))
+    assert [item.name for item in responses.items] == [
+        *("Mood - a", "Mood - b", "Mood - c", "Energy - a", "Energy - b", "Joy")
+    ]
+
+
+def test_a_first_person_who_was_absent_is_no_header(read, saved, clean):
+    frame = clean.astype(str).assign(id="P" + clean["id"])
+    frame.iloc[0, 1:] = "absent"
+    assert len(read.mended(saved(frame)).ids) == 80

@@ -21,3 +21,9 @@ def test_the_command_keeps_the_rest(read):
     )
     assert message.splitlines()[-1].startswith("  irtfish inspect ")
     assert message.endswith("age_column.csv --out 'a b' --exclude=age")
+
+
+def test_a_command_that_cannot_work_is_not_called_complete(read, saved, clean):
+    message = read.refusal(saved(clean[["id", "calm"]].assign(age=np.arange(80) % 30)))
+    assert "only calm is left" in message
+    assert "If that is what you mean" not in message

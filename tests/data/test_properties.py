@@ -1,14 +1,18 @@
 import csv
 import gzip
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from typer.main import get_command
 
+from irtfish.cli.app import app
+from irtfish.cli.declare import given as as_given
 from irtfish.data.describe import describe
 from irtfish.errors import InputError
 
@@ -16,7 +20,13 @@ CLEAN = (Path(__file__).parent / "inputs" / "clean.csv").read_bytes()
 
 
 def seeded(examples):
-    return settings(max_examples=examples, derandomize=True, deadline=None, database=None)
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+    )
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +113,12 @@ OPTIONS = st.sampled_from(
         {"variables": ["c"]},
         {"levels": "0,1,2"},
         {"keep_codes": "9"},
+        {"recode": "2=1,b:?=0"},
+        {"transpose": True},
+        {"strings": "b"},
+        {"strings": "2-5"},
+        {"variables": ["c"], "missing_covariates": "drop"},
+        {"factors": ["c"], "missing_covariates": "level"},
     ]
 )
 
@@ -119,3 +135,41 @@ def test_any_bytes_give_a_result_or_a_refusal(read, path, data, options):
     else:
         assert describe(responses).persons >= 2
         assert (responses.patterns.answered > 0).all()
+
+
+ODD_NAME = """it's $(so), "odd" [1]*"""
+FAULTS = {
+    "reversed": lambda frame, rng: frame.assign(**{ODD_NAME: 6 - frame[ODD_NAME]}),
+    "pass mark": lambda frame, rng: frame.assign(passed=(frame.sum(axis=1) > 21).astype(int)),
+    "age": lambda frame, rng: frame.assign(age=rng.integers(18, 80, len(frame))),
+    "weight": lambda frame, rng: frame.assign(weight=rng.uniform(0.5, 3, len(frame))),
+    "town": lambda frame, rng: frame.assign(town=rng.choice(["Ry", "Aars"], len(frame))),
+}
+
+
+@seeded(30)
+@given(
+    seed=st.integers(0, 999),
+    faults=st.sets(st.sampled_from(list(FAULTS)), min_size=1),
+    code=st.sampled_from(["", "6", "99", "-9", "no idea", "6 - Don't know"]),
+    transposed=st.booleans(),
+)
+def test_a_complete_command_gives_the_clean_data(
+    read, simulate, path, seed, faults, code, transposed
+):
+    rng = np.random.default_rng(seed)
+    clean = simulate(400, [5] * 8, seed=seed).rename(columns={"q3": ODD_NAME}).astype("Int64")
+    frame = clean = clean.mask(rng.random(clean.shape) < 0.08)
+    # A pass mark comes from the sum of the scored items.
+    for name in ("pass mark", "reversed", "age", "weight", "town"):
+        if name in faults:
+            frame = FAULTS[name](frame, rng)
+    frame = frame.astype(object).fillna(code).rename(index="P{}".format)
+    table = frame.T.rename_axis("item") if transposed else frame.rename_axis("id")
+    path.write_text(table.to_csv(), encoding="utf-8")
+
+    *_, invitation, command = read.refusal(path, command=["irtfish", "inspect"]).splitlines()
+    assert invitation == "If that is what you mean, run:"
+    _, name, *words = shlex.split(command)
+    parsed = get_command(app).commands[name].make_context(name, words).params
+    assert read(Path(parsed.pop("data")), **as_given(parsed)).digest == read(clean).digest

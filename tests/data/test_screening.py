@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 
@@ -41,3 +42,36 @@ def test_a_label_outside_the_levels(read):
 def test_too_many_categories(read, simulate):
     frame = simulate(3000, [5, 5, 150])
     assert "more than 101" in read.refusal(frame, keep="q3")
+
+
+def test_sampling_weights_are_named_once(read, saved, clean):
+    rng = np.random.default_rng(0)
+    weights = {name: rng.uniform(1, 9, 80) for name in ["TOTWGT", *(f"wt{k}" for k in range(80))]}
+    path = saved(clean.drop(columns="id").assign(**weights))
+    message = read.refusal(path)
+    assert message.count("look like sampling weights") == 1
+    assert message.endswith("--exclude='TOTWGT,wt*'")
+    assert any("may hold sampling weights" in notice for notice in read.mended(path).notices)
+    assert read(clean.rename(columns={"calm": "weight"})).items[0].name == "weight"
+
+
+def test_percentages_out_of_different_totals(read, saved, simulate):
+    counts = simulate(400, [3, 4, 5, 6], lowest=0)
+    path = saved((100 * counts / counts.max()).round())
+    assert read.mended(path).digest == read(counts).digest
+
+
+def test_a_mean_score_among_items(read, simulate):
+    frame = simulate(200, [2] * 8, lowest=0)
+    assert "exclude=('part',)" in read.refusal(frame.assign(part=frame.iloc[:, :4].mean(axis=1)))
+
+
+def test_parts_of_a_point_with_other_options(read, saved, simulate):
+    counts = simulate(300, [2, 3, 4, 5, 6], lowest=0)
+    shares = (counts / counts.max()).round(2)
+    np.testing.assert_array_equal(
+        read.matrix(read(shares.iloc[:, 1:], split="0.5")), shares.iloc[:, 1:] >= 0.5
+    )
+    shares.loc[:5, "q3"] = 9
+    counts.loc[:5, "q3"] = -1
+    np.testing.assert_array_equal(read.matrix(read.mended(saved(shares))), counts)

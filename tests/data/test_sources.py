@@ -1,10 +1,13 @@
 import io
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+
+from irtfish.data import limits
 
 
 def test_standard_input(read, text, monkeypatch):
@@ -19,7 +22,7 @@ def test_workbook(read, clean, tmp_path):
         book.sheets["spring"]["A1"] = "Wellbeing"
         clean.replace({"calm": {1: 99}}).to_excel(book, sheet_name="autumn", index=False)
     read.assert_clean(read(path))
-    assert "first of the sheets spring and autumn" in read(path).notices[0]
+    assert "Read spring, of the sheets spring and autumn" in read(path).notices[0]
     assert "--sheet picks another" in read.refusal(path, items="calm")
     assert "row 5 in column calm" in read.refusal(path, sheet="autumn")
     assert "spring and autumn" in read.refusal(path, sheet="winter")
@@ -89,6 +92,8 @@ def test_named_encoding(read, saved, text):
         (b"\x1f\x8b\x08 broken", "Cannot read"),
         (b"PK\x03\x04 broken", "Cannot read the file as a workbook"),
         (b"$FL2 broken", "Cannot read the file as SPSS"),
+        (b"<stata_dta> broken", "Cannot read the file as Stata"),
+        (b"HEADER RECORD*******LIB broken", "Cannot read the file as SAS"),
         (b"PAR1 broken PAR1", "Cannot read the file as Parquet"),
     ],
 )
@@ -98,3 +103,37 @@ def test_unreadable_files(read, saved, content, words):
 
 def test_absent_file(read, tmp_path):
     assert "No such file" in read.refusal(tmp_path / "none.csv")
+
+
+def test_stata_missing_values_and_labels(read, clean, tmp_path):
+    frame = clean.rename(columns={"glæde": "joy"}).astype({"id": object, "calm": object})
+    frame.loc[3, "calm"] = "a"
+    path = str(tmp_path / "survey.dta")
+    pyreadstat.write_dta(frame, path, missing_user_values={"calm": ["a"]})
+    assert np.argwhere(read.matrix(read(tmp_path / "survey.dta")) < 0).tolist() == [[3, 0]]
+    pyreadstat.write_dta(frame.drop(index=3), path, variable_value_labels={"joy": {5: "Refused"}})
+    assert "5 (Refused)" in read.refusal(tmp_path / "survey.dta")
+
+
+def test_the_encoding_reaches_spss(read, clean, saved, tmp_path):
+    frame = clean.rename(columns={"glæde": "joy"}).astype({"id": object}).replace({"001": "zXz"})
+    pyreadstat.write_sav(frame, str(tmp_path / "survey.sav"))
+    path = saved((tmp_path / "survey.sav").read_bytes().replace(b"zXz", "złz".encode("cp1250")))
+    assert read(path, encoding="cp1250").ids[0] == "złz"
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def test_zip_archives(read, saved, text, monkeypatch):
+    read.assert_clean(read(saved(zipped({"d/": "", "d/a.csv": text, "__MACOSX/d/._a.csv": "x"}))))
+    assert "a.csv and b.csv" in read.refusal(saved(zipped({"a.csv": text, "b.csv": text})))
+    monkeypatch.setattr(limits, "BYTES", 10_000)
+    workbook = zipped({"[Content_Types].xml": " " * 20_000})
+    for bomb in (zipped({"a.csv": "0,1\n" * 5000}), workbook, zipped({"a.xlsx": workbook})):
+        assert "10,000 bytes" in read.refusal(saved(bomb))

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from irtfish.data.read import read_coded
+
 
 @pytest.fixture
 def people(clean):
@@ -99,3 +101,45 @@ def test_real_values_that_look_like_codes(read, people):
 def test_a_person_without_responses_needs_no_value(read, people):
     people.loc[80] = ["081"] + [np.nan] * 9
     assert read(people, variables=["age", "sex", "school"]).patterns.n_persons == 80
+
+
+@pytest.fixture
+def gaps(people):
+    people = people.astype(str)
+    people.loc[[1, 2], "age"] = "", "999"
+    people.loc[[2, 3, 4], "sex"] = "NA", "refused", ""
+    return people
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_dropping_persons_is_deleting_their_rows(read, gaps, long):
+    gaps.loc[1, "calm"] = "6"  # It must not become a category.
+    options = {"variables": ["age"], "factors": ["sex"], "exclude": "school"}
+    expected = read(gaps.drop(index=[1, 2, 3, 4]), **options)
+    if long:
+        gaps = gaps.melt(["id", "age", "sex", "school"], var_name="item", value_name="resp")
+    responses = read(gaps, missing="999,refused", missing_covariates="drop", **options)
+    assert (responses.digest, responses.items) == (expected.digest, expected.items)
+    assert responses.variables.equals(expected.variables)
+    assert list(responses.ids[responses.pattern_of < 0]) == ["002", "003", "004", "005"]
+    assert responses.coding.incomplete == 4
+    assert not any("with no response" in notice for notice in responses.notices)
+    again = read_coded(gaps, responses.coding, variables=["age"], factors=["sex"])
+    assert again.digest == expected.digest
+
+
+def test_missing_as_a_level(read, gaps):
+    options = {"missing": "refused", "missing_covariates": "level"}
+    responses = read(gaps, variables=["sex"], exclude="age,school", **options)
+    sex = responses.variables["sex"]
+    assert list(sex.cat.categories) == ["f", "m", "(missing)"]
+    assert np.flatnonzero(sex[responses.pattern_of] == "(missing)").tolist() == [2, 3, 4]
+    new = read_coded(gaps.iloc[[3]], responses.coding, factors=["sex"])
+    assert new.variables["sex"].tolist() == ["(missing)"]
+    assert "no levels" in read.refusal(gaps, variables=["age"], exclude="sex,school", **options)
+
+
+def test_an_undeclared_code_drops_nobody(read, gaps):
+    options = {"variables": ["age"], "exclude": "sex,school", "missing_covariates": "drop"}
+    assert "add age=999 to --missing" in read.refusal(gaps, **options)
+    assert read(gaps, missing="age=999", **options).patterns.n_persons == 78

@@ -22,6 +22,8 @@ def inspect(data: Source, **options: Any) -> Inspection:
     """Describe the items as `fit` would read them. Takes the reading options, and needs no Stan."""
     refuse_unknown(options, Reading)
     with using_cores():
-        responses = read_responses(data, take(Reading, options), command=("irtfish", "inspect"))
+        responses = read_responses(
+            data, take(Reading, options), one_trait=False, command=("irtfish", "inspect")
+        )
     ordinal = any(len(item.codes) > 2 for item in responses.items)
     return Inspection(describe(responses), tuple(m.name for m in models.suitable(ordinal)))

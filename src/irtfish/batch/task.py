@@ -11,7 +11,7 @@ from irtfish import models
 from irtfish.cmdstan.build import source_digest
 
 # Options that name a file or a folder, where a simulation's `values` may also be a word.
-PATH_OPTIONS = ("key", "anchor", "values")
+PATH_OPTIONS = ("key", "codebook", "anchor", "values")
 # These change no result.
 _INCIDENTAL = ("cores", "quiet")
 _LONGEST_NAME = 100  # A file's name may have 255 bytes, and a staging folder adds to it.

@@ -16,7 +16,8 @@ Command = TypeVar("Command", bound=Callable[..., None])
 DataArgument = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="A CSV, Excel, SPSS or Parquet file, or - for standard input."
+        metavar="DATA",
+        help="A CSV, Excel, SPSS, Stata, SAS or Parquet file, or - for standard input.",
     ),
 ]
 

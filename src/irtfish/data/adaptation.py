@@ -28,6 +28,7 @@ _LEAST_ERRORS = 3.0  # which chance passes in 1 file of 700 that lie at the very
 _MOST_ODDS_RATIO = 10.0
 _LEAST_EVIDENCE = 7.0  # -log p, so 1 in 1,000 even at that odds ratio
 _FAINT_EVIDENCE = 0.7  # A p above one half is no evidence, and would add up over a long test.
+_MODULES_PER_LIMIT = 60  # Hundreds of modules add up chance evidence, so the limit grows with them.
 # Items form a module if the same persons answered them: exactly, or but for their omissions.
 _OVERLAPS = (1.0, 0.8)
 _RUN = 3  # A smaller module is filled up with the items just before it, as stop rules count runs.
@@ -87,9 +88,9 @@ def _scores_decide_items(patterns: Patterns) -> bool:
     # shared[i, j] is the share of item i's persons who answered item j.
     shared = together / together.diagonal()[:, None]
     for overlap in _OVERLAPS:
-        evidence, waiting = 0.0, np.ones(len(seen), dtype=bool)
+        evidence, n_modules, waiting = 0.0, 0, np.ones(len(seen), dtype=bool)
         while waiting.any():
-            first = waiting.argmax()
+            first, n_modules = waiting.argmax(), n_modules + 1
             module = np.minimum(shared[first], shared[:, first]) >= overlap
             waiting[module] = False
             before = np.flatnonzero(shared[first] >= overlap)
@@ -103,7 +104,7 @@ def _scores_decide_items(patterns: Patterns) -> bool:
             found = _steepest_step(table.reshape(-1, 2).astype(np.int64))
             if found > _FAINT_EVIDENCE:
                 evidence += found
-        if evidence > _LEAST_EVIDENCE:
+        if evidence > _LEAST_EVIDENCE * max(1, n_modules / _MODULES_PER_LIMIT):
             return True
     return False
 

@@ -86,6 +86,11 @@ def without_absentees(items: Sequence[Answers], n_persons: int) -> list[Answers]
     present = np.zeros(n_persons, dtype=bool)
     for item in items:
         present[item.persons[item.given()]] = True
+    return among(items, present)
+
+
+def among(items: Sequence[Answers], present: Bools) -> list[Answers]:
+    """The items with the cells of some persons alone. `present` is (persons,)."""
     if present.all():
         return list(items)
     cells = (np.flatnonzero(present[item.persons]) for item in items)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irtfish.core.arrays import Ints
+from irtfish.core.arrays import Bools, Ints
 from irtfish.data import limits
 from irtfish.data.answers import Answers
 from irtfish.data.cells import MISSING_MARKS, folded, integer, plain, tidy
@@ -31,6 +31,12 @@ class Arranged:
     row_counts: Ints | None  # (persons,)
     items: list[Answers]
     left_out: list[str]  # columns, and items of long data
+    recoded: Sequence[str] = ()  # the items that --recode changed
+    incomplete: Bools | None = None  # (persons,) left out for lack of a covariate or group
+
+    def persons_in(self, which: Ints) -> int:
+        """How many persons these are, where a row may stand for several."""
+        return len(which) if self.row_counts is None else int(self.row_counts[which].sum())
 
 
 def arrange(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -> Arranged:
@@ -41,12 +47,14 @@ def arrange(table: RawTable, roles: Roles, reading: Reading, problems: Problems)
         table = table.without_blank_rows(only_at_end=True)
     if not table.n_rows:
         raise InputError("The data have no rows of responses.")
-    problems.table_notices = table.notices
+    if not problems.mending:
+        problems.table_notices = table.notices
     if unused := _except(roles.factors, roles.variables):
         problems.notices.append(
             f"--categorical marks {listed(unused)} as describing persons, but a fit uses such a "
             "column only if --covariates, --group or --dif names it too."
         )
+    table.refuse_faults(filter(None, [roles.id, roles.count, *roles.long, *roles.variables]))
     if roles.long:
         return _long(table, roles, reading, problems)
     return _wide(table, roles, reading, problems)
@@ -86,8 +94,9 @@ def _wide(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
     rows = np.arange(table.n_rows, dtype=np.int32)
     ids = rows + 1 if roles.id is None else _ids(table, roles.id, problems)
     counts = None if roles.count is None else _counts(table, roles.count, problems)
-    no_items = {table.row_names, *roles.factors}
+    no_items = {table.row_names, *roles.factors, *roles.records}
     names = [n for n in _wanted(roles.others, table.columns, reading) if n not in no_items]
+    table.refuse_faults(names)
     missing = _no_response(reading, table.columns)
     items = [Answers(table.columns[n], rows, rows, counts, missing(n), table.place) for n in names]
     return Arranged(table, roles, ids, rows, counts, items, _except(roles.others, names))

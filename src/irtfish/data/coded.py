@@ -35,6 +35,10 @@ class Coding:
     reverse: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()
     split: str | None = None
+    recode: tuple[str, ...] = ()  # the rules, which apply before `category_of`
+    recoded: tuple[str, ...] = ()  # the items that they changed
+    missing_covariates: str = "refuse"
+    incomplete: int = 0  # persons who responded, but were left out for lack of a covariate
     id: str | None = None
     long: tuple[str, ...] = ()
     count: str | None = None

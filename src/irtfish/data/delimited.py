@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from irtfish.core.arrays import Ints
-from irtfish.data.header import find_header
+from irtfish.data.header import find_header, header_rows, joined_names, known_header
 from irtfish.data.limits import refuse_oversize
 from irtfish.data.raw_table import Column, RawTable, generated_names, narrowed, table_of
 from irtfish.errors import InputError
@@ -28,12 +28,18 @@ _BLOCK_BYTES, _MOST_AT_ONCE = 10_000_000, 4
 _TOP_ROWS, _TOP_CELLS, _TOP_BYTES = 100, 50_000, 16_000
 # A short cell is read into one 64-bit word, which is much faster than making it a string.
 _SHORT = "S8"
+# A blank for no response makes a line of response strings look like more cells.
+_FIXED_WIDTH = " If each character is one response, give their places, as in --strings=7-18."
 
 
 def read_delimited(
-    text: str, header: str, separator: str | None = None, unit: str = "line"
+    text: str,
+    header: str,
+    headed_by: Collection[str] = (),
+    separator: str | None = None,
+    unit: str = "line",
 ) -> RawTable:
-    """`unit` is what messages call a line."""
+    """`headed_by` are names that the header has. `unit` is what messages call a line."""
     if "\0" in text:
         raise InputError("This is not a text file. Save the data as CSV, Excel or SPSS.")
     data = text.lstrip("\ufeff").rstrip("\x1a").encode(errors="replace")
@@ -47,17 +53,24 @@ def read_delimited(
     lines = _Lines(data, separator, unit)
 
     line_of, rows = lines.top()
-    start, named = find_header(rows, header)
+    start, named = (known_header(rows, headed_by), True) if headed_by else find_header(rows, header)
+    last = start
+    if named and header == "auto" and not headed_by:
+        start, last = header_rows(rows, start)
     notices = []
     if any(map(_filled, rows[:start])):
         notices.append(f"Skipped the title above {unit} {line_of[start]}.")
     if named:
-        names, first = rows[start], _first_below(rows, start)
+        names, first = joined_names(rows[start : last + 1]), _first_below(rows, last)
+        if last > start:
+            notices.append(f"Took {unit}s {line_of[start]} to {line_of[last]} as the header.")
     else:
         names, first = generated_names(len(rows[start])), start
         notices.append(f"No row names the columns, so they are called {names[0]} to {names[-1]}.")
 
     columns = lines.columns(line_of[first], _widened(names, rows[first:]), rows[first:])
+    if headed_by:  # Remarks beside a table of items need no heading.
+        columns = [column for column in columns if column.name.strip()]
     table = table_of(columns, lambda row: lines.place(first + row), notices)
     return replace(table, padded=True, named=named)
 
@@ -206,6 +219,7 @@ class _Lines:
                 raise InputError(
                     f"The table has {counted(width, 'column')}, but {self.unit} {line} has "
                     f"{counted(len(row), 'cell')}. Mend or delete that {self.unit}."
+                    + (_FIXED_WIDTH if self.separator == " " else "")
                 )
 
 

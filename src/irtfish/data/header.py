@@ -1,14 +1,18 @@
 """Find the header among a file's first rows."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import pairwise, zip_longest
 from string import ascii_lowercase
 
-from irtfish.data.cells import MISSING_MARKS, number, plain
+from irtfish.data.cells import MISSING_MARKS, number, plain, tidy
 from irtfish.errors import InputError
 
 Row = Sequence[str]
 _MOST_TITLE_ROWS = 30  # leaves most of the top rows to show what responses look like
+_MOST_HEADER_ROWS = 4  # such as a name, a wording, a unit and a platform's identifier
+# Response strings are longer than codes, and use no more signs than digits and two marks.
+_SHORTEST_STRING, _MOST_SIGNS = 5, 12
 
 
 def find_header(rows: Sequence[Row], header: str) -> tuple[int, bool]:
@@ -32,7 +36,78 @@ def find_header(rows: Sequence[Row], header: str) -> tuple[int, bool]:
         if number(next(filter(None, answers[k]), "")) is not None:
             break
     first, below = answers[start], answers[start + 1 :]
+    for top, *cells in zip(*(row for row in rows[start:] if len(row) == len(first)), strict=True):
+        # A person's string of chosen options is a word that never comes again, as a name is.
+        if (
+            header == "auto"
+            and are_strings([top, *cells])
+            and set() < set(top) <= set("".join(cells))
+        ):
+            return start, False
     return start, header == "yes" or _names_columns(first, below) or _numbers_columns(first, below)
+
+
+def are_strings(cells: Sequence[str]) -> bool:
+    """Whether the cells could hold one character for each of the same items."""
+    lengths = {len(cell.strip()) for cell in cells} - {0}
+    signs = set("".join(cells))
+    return len(lengths) == 1 and min(lengths) >= _SHORTEST_STRING and len(signs) <= _MOST_SIGNS
+
+
+def known_header(rows: Sequence[Row], names: Collection[str]) -> int:
+    """The fullest row with these names, as a title may have one of them too."""
+
+    def merit(k: int) -> tuple[bool, int]:
+        cells = {tidy(cell).lower() for cell in rows[k]} - {""}
+        return (True, len(cells)) if cells >= set(names) else (False, bool(cells))
+
+    return max(range(len(rows)), key=merit)
+
+
+def header_rows(rows: Sequence[Row], start: int) -> tuple[int, int]:
+    """The first and last rows of a header that may have several.
+
+    A further row has only words that never come again, above columns of numbers or of repeated
+    labels. No person's responses look like that.
+    """
+    unnamed = [k for k, cell in enumerate(rows[start]) if not cell.strip()]
+    if start and len(unnamed) > 1 and len(rows[start - 1]) == len(rows[start]):
+        start -= all(rows[start - 1][k].strip() for k in unnamed[:2])
+    last = start
+    while last + 2 < len(rows) and last + 1 - start < _MOST_HEADER_ROWS:
+        row = list(map(plain, rows[last + 1]))
+        words = {k: cell for k, cell in enumerate(row) if cell not in MISSING_MARKS}
+        if len(words) < 2 or any(number(cell) is not None for cell in words.values()):
+            break
+        below = [list(map(plain, other)) for other in rows[last + 2 :]]
+        columns = [[r[k] for r in below if k < len(r) and r[k]] for k in words]
+        coded = sum(
+            2 * len(set(column)) <= len(column) or number(column[-1]) is not None
+            for column in filter(None, columns)
+        )
+        recurs = not set(words.values()).isdisjoint(cell for other in below for cell in other)
+        # One word all along the row, such as `absent`, is a person's unless the corner is empty.
+        monotonous = 0 in words and len(set(words.values())) <= min(2, len(words) - 1)
+        if recurs or monotonous or 2 * coded <= sum(map(bool, columns)):
+            break
+        last += 1
+    while start < last and sum(bool(cell.strip()) for cell in rows[start]) == 1:  # a title
+        start += 1
+    return start, last
+
+
+def joined_names(rows: Sequence[Row]) -> list[str]:
+    """The first row's names. One that spans several columns is completed by the second row's."""
+    if len(rows) == 1:
+        return list(rows[0])
+    pairs = [(tidy(a), tidy(b)) for a, b in zip_longest(rows[0], rows[1], fillvalue="")]
+    for k in range(1, len(pairs)):
+        if pairs[k][1] and not pairs[k][0]:
+            pairs[k] = pairs[k - 1][0], pairs[k][1]
+    spans = Counter(top for top, _ in pairs)
+    return [
+        f"{top} - {sub}" if top and sub and spans[top] > 1 else top or sub for top, sub in pairs
+    ]
 
 
 def _above_header(rows: Sequence[Row], filled: Sequence[int]) -> bool:

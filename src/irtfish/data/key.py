@@ -3,48 +3,12 @@
 from collections.abc import Sequence
 
 from irtfish.data.answers import Answers
-from irtfish.data.cells import MISSING_MARKS, in_order, plain, tidy
+from irtfish.data.cells import in_order
+from irtfish.data.codebook import right_answers
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
-from irtfish.data.raw_table import RawTable
-from irtfish.data.sources import read_table
 from irtfish.data.strays import main_run
-from irtfish.errors import InputError
 from irtfish.wording import listed
-
-
-def read_rows(path: str, what: str) -> tuple[RawTable, list[list[str]]]:
-    """A small file of item facts, as the text of its cells. Its header is among the rows."""
-    try:
-        table = read_table(path, Reading(header="no")).without_blank_rows(only_at_end=False)
-    except InputError as error:
-        raise InputError(f"In {what} {path}: {error}") from error
-    columns = table.columns.values()
-    return table, [[tidy(column.at(row)) for column in columns] for row in range(table.n_rows)]
-
-
-def read_key(path: str) -> dict[str, str]:
-    """Each item's right answer as it was typed. `B|D` accepts either."""
-    table, rows = read_rows(path, "the key")
-    headers = [[cell.casefold() for cell in row] for row in rows]
-    top = next((k for k, row in enumerate(headers) if {"item", "key"} <= set(row)), None)
-    if top is None:
-        raise InputError(f"The key {path} needs the header item,key and then a row for each item.")
-    item, answer = headers[top].index("item"), headers[top].index("key")
-    key: dict[str, str] = {}
-    for k, row in enumerate(rows[top + 1 :], start=top + 1):
-        if not row[item] or _right(row[answer]) & MISSING_MARKS:
-            raise InputError(f"The key {path} lacks an item or its answer on {table.place(k)}.")
-        if key.setdefault(row[item], row[answer]) != row[answer]:
-            raise InputError(
-                f"The key {path} has a second answer for {row[item]} on {table.place(k)}. "
-                f"To accept both, write {key[row[item]]}|{row[answer]} on one row."
-            )
-    return key
-
-
-def _right(entry: str) -> set[str]:
-    return set(map(plain, entry.split("|")))
 
 
 def scored_by_key(
@@ -52,7 +16,7 @@ def scored_by_key(
 ) -> dict[str, dict[str, int]]:
     """For each keyed item, the category of every answer that any of them was given."""
     seen = {answer for item in items for answer in item.counts}
-    right = {item.name: _right(key[item.name]) for item in items}
+    right = {item.name: right_answers(key[item.name]) for item in items}
     # An option that nobody chose is possible, but not for most items at once.
     unmatched = [i.name for i in items if i.counts and not right[i.name] & set(i.counts)]
     foreign = [name for name in unmatched if not right[name] & seen]

@@ -19,6 +19,12 @@ class Reading(Options):
         (), "Codes that mean no response, such as 99,-9. ITEM=CODE is for one item.", "CODES"
     )
     reverse: Names = option((), "Score these items in the opposite direction.", "LIST")
+    recode: Names = option(
+        (), "Replace codes, as in 70=0 or '2?=2'. ITEM:OLD=NEW is for one item.", "OLD=NEW,..."
+    )
+    codebook: str | None = option(
+        None, "A table with a row for each item. Its columns key and reverse apply.", "FILE"
+    )
     key: str | None = option(None, "Score answers with this CSV file of item,key.", "FILE")
     omitted: Literal["missing", "wrong"] = option(
         "missing", "What blank cells and --missing codes count as under --key."
@@ -31,16 +37,37 @@ class Reading(Options):
     long: Names = option(
         (), "The three columns of a file with one response a row.", "PERSON,ITEM,RESPONSE"
     )
+    strings: str | None = option(
+        None, "The column, or places in the line, with one character an item.", "COL|FIRST-LAST"
+    )
+    transpose: bool = option(False, "Take the rows as items and the columns as persons.")
     keep: Names = option((), "Take these columns as they are, however odd they look.", "LIST")
     keep_codes: Names = option((), "Take these stray-looking codes as real categories.", "CODES")
     categorical: Names = option((), "Covariates whose numbers stand for groups.", "LIST")
+    missing_covariates: Literal["refuse", "drop", "level"] = option(
+        "refuse", "Leave out persons who lack a covariate or group, or make that a level."
+    )
     equivalent_groups: bool = option(
         False, "Take groups with no item in common to come from one population."
     )
     header: Literal["auto", "yes", "no"] = option("auto", "Whether a row names the columns.")
-    sheet: str | None = option(None, "The sheet of a workbook. By default, the first.", "NAME")
+    sheet: str | None = option(
+        None, "The sheet of a workbook. By default, the first visible one.", "NAME"
+    )
     encoding: str | None = option(None, "The text encoding. By default, it is detected.", "NAME")
 
 
 # Those that `irtfish score` takes. The fit's stored coding settles the rest.
-SCORING_READING = ("id", "long", "exclude", "missing", "keep", "header", "sheet", "encoding")
+SCORING_READING = (
+    "id",
+    "long",
+    "exclude",
+    "missing",
+    "keep",
+    "missing_covariates",
+    "strings",
+    "transpose",
+    "header",
+    "sheet",
+    "encoding",
+)

@@ -7,9 +7,10 @@ from irtfish.data import limits
 from irtfish.data.anchored import anchor_codes, anchored_scales
 from irtfish.data.answers import Answers, without_absentees
 from irtfish.data.arrange import Arranged
-from irtfish.data.cells import MISSING_MARKS, integer, plain
+from irtfish.data.cells import MISSING_MARKS, folded, integer, plain
+from irtfish.data.codebook import Codebook
 from irtfish.data.coded import Item
-from irtfish.data.key import read_key, scored_by_key
+from irtfish.data.key import scored_by_key
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
 from irtfish.data.roles import must_match
@@ -33,11 +34,14 @@ class CodingPlan:
     reverse: tuple[str, ...]
     kept: Collection[str]
     levels: tuple[str, ...]
+    codebook: Codebook
+    recoded: Collection[str]
 
 
 def plan_items(
     data: Arranged,
     reading: Reading,
+    codebook: Codebook,
     known: Sequence[Item],
     anchors: Mapping[str, Sequence[str]],
     problems: Problems,
@@ -46,15 +50,15 @@ def plan_items(
     names = dict.fromkeys(
         [*(item.name for item in data.items), *data.table.columns, *data.left_out]
     )
-    reverse = set(must_match(reading.reverse, names, "--reverse"))
+    reverse = set(must_match(reading.reverse, names, "--reverse")) | codebook.reverse
     kept = set(must_match(reading.keep, names, "--keep"))
     fixed = {item.name: item.codes for item in known}
     screening = Screening(reading, kept, problems)
     items = screening.countable(data.items)
     _note_missing(items, problems)
 
-    key = {} if reading.key is None else read_key(reading.key)
-    binary, items = _keyed(items, key, len(data.ids), screening)
+    key = codebook.key
+    binary, items = _keyed(items, codebook, data, screening)
     uncoded = {name: steps for name, steps in anchors.items() if name not in fixed}
     if reading.split is None:
         fixed |= anchor_codes(items, uncoded, reading.levels, reverse, problems)
@@ -73,6 +77,12 @@ def plan_items(
         common = range(0) if reading.levels else common
         binary, ordinal = split_scales(free, reading.split, reverse, common, problems), []
 
+    screening.report_weights()
+    if reading.omitted == "wrong":
+        ordinal = [
+            replace(s, category_of=s.category_of | {"": 0}) if s.name in data.recoded else s
+            for s in ordinal
+        ]
     for scale in binary:
         if len(fixed.get(scale.name, BINARY_CODES)) != 2:
             problems.add(f"Item {scale.name} is binary here, but not among the anchors.")
@@ -84,13 +94,37 @@ def plan_items(
             constant.append(scale.answers)
     _note_constant(constant, problems)
     scales = [varying[item.name] for item in data.items if item.name in varying]
+    if codebook.rows:
+        _check_listed([s.name for s in scales if s.name not in kept], codebook, problems)
     turned = tuple(scale.name for scale in scales if scale.name in reverse)
     if turned:
         problems.notices.append(f"Reversed {listed(turned, most=40)}.")
     scored = {scale.name for scale in binary}
     problems.notices += describe_scales([scale for scale in scales if scale.name not in scored])
     used_key = {scale.name: key[scale.name] for scale in scales if scale.name in key}
-    return CodingPlan(scales, used_key, turned, kept, reading.levels)
+    return CodingPlan(scales, used_key, turned, kept, reading.levels, codebook, data.recoded)
+
+
+def _check_listed(names: Sequence[str], codebook: Codebook, problems: Problems) -> None:
+    """A column without a row is no item, or else one whose key or direction would be missed."""
+    unlisted = [name for name in names if name not in codebook.rows]
+    spare = {folded(name): name for name in codebook.rows.keys() - set(names)}
+    if respelled := [name for name in unlisted if folded(name) in spare]:
+        problems.add(
+            f"The data have {listed(respelled)}, where the codebook has "
+            f"{listed(spare[folded(name)] for name in respelled)}. Spell them alike."
+        )
+    elif unlisted and len(unlisted) == len(names):
+        problems.add(
+            f"No item of the codebook is in the data. It has {listed(codebook.rows, most=4)}, "
+            f"and the data have {listed(names, most=4)}."
+        )
+    elif unlisted:
+        problems.add(
+            f"The codebook has no row for {listed(unlisted)}. Add a row for each item, and leave "
+            "other columns out with --exclude.",
+            exclude=unlisted,
+        )
 
 
 def _free_scales(
@@ -129,18 +163,20 @@ def _levels(items: Sequence[Answers], reading: Reading) -> tuple[str, ...]:
 
 
 def _keyed(
-    items: Sequence[Answers], key: dict[str, str], n_persons: int, screening: Screening
+    items: Sequence[Answers], codebook: Codebook, data: Arranged, screening: Screening
 ) -> tuple[list[ItemScale], list[Answers]]:
     """The scales of the items in the key, and the items that go on without it."""
     reading, problems = screening.reading, screening.problems
-    if reading.key is None:
+    key = codebook.key
+    # A codebook may have keys only for items that are not used.
+    if reading.key is None and not any(item.name in key for item in items):
         if reading.omitted == "wrong":
             raise InputError(
                 "--omitted=wrong needs --key. For 0/1 data, give every item the key 1."
             )
         return [], list(items)
     if reading.omitted == "wrong":
-        items = without_absentees(items, n_persons)
+        items = without_absentees(items, len(data.ids))
     keyed = [item for item in items if item.name in key]
     if not keyed:
         raise InputError(
@@ -148,14 +184,21 @@ def _keyed(
             f"and the data have {listed((item.name for item in items), most=4) or 'none'}."
         )
     others = [item for item in items if item.name not in key]
-    if unkeyed := [i.name for i in others if i.counts and i.name not in screening.kept]:
+    scored_already = {*screening.kept, *data.recoded}
+    unkeyed = [item.name for item in others if item.counts and item.name not in scored_already]
+    if codebook.rows:  # Its empty key says that the item is scored already.
+        if blank := [name for name in unkeyed if name in codebook.rows]:
+            problems.notices.append(f"Took {listed(blank)} as scored already, for lack of a key.")
+        unkeyed = []
+    elif absent := sorted(set(key) - {item.name for item in keyed}):
+        problems.notices.append(f"Did not use the key's answers for {listed(absent)}.")
+    if unkeyed:
         problems.add(
-            f"The key has no answer for {listed(unkeyed)}. Add them to the key, leave them out "
-            "with --exclude, or name them in --keep if they are scored already.",
+            f"The key has no answer for {listed(unkeyed)}. Add them to the key, score them with "
+            "--recode, leave them out with --exclude, or name them in --keep if they are scored "
+            "already.",
             exclude=unkeyed,
         )
-    if absent := sorted(set(key) - {item.name for item in keyed}):
-        problems.notices.append(f"Did not use the key's answers for {listed(absent)}.")
     scored = scored_by_key(keyed, key, reading, problems)
     # An item that nobody answered was not presented.
     scales = [ItemScale(i, BINARY_CODES, scored[i.name] if i.counts else {}) for i in keyed]

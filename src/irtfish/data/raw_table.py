@@ -1,8 +1,8 @@
 """A table in which each column holds every distinct text once, whatever it was read from."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from irtfish.data.cells import spell, tidy
 from irtfish.errors import InputError
 from irtfish.wording import listed
 
+# The one error that people enter on purpose.
+_NOT_AVAILABLE = " Among responses, --missing='#N/A' takes that error as no response."
+
 
 @dataclass(frozen=True)
 class Column:
@@ -21,6 +24,7 @@ class Column:
     index: Ints  # (rows,) into texts
     levels: tuple[str, ...] = ()  # the categories of a pandas Categorical, in its order
     ordered: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)  # what the file calls some codes
 
     def take(self, rows: Ints) -> "Column":
         """Some rows, with only the texts that they use."""
@@ -58,6 +62,18 @@ class RawTable:
     notices: tuple[str, ...] = ()
     padded: bool = False  # whether empty rows at the end may be a spreadsheet's padding
     named: bool = True  # False where the column names are generated
+    faults: frozenset[str] = frozenset()  # the texts that stand for a workbook's failed formulas
+
+    def refuse_faults(self, names: Iterable[str]) -> None:
+        for column in map(self.columns.__getitem__, names if self.faults else ()):
+            if found := self.faults.intersection([column.name, *column.texts]):
+                row = int(column.where(found.__contains__).argmax())
+                where = f"{column.at(row)} on {self.place(row)}"
+                raise InputError(
+                    f"Column {column.name} has {'no name' if column.name in found else where}. "
+                    "Open the workbook in a spreadsheet program, correct any errors, and save it."
+                    + (_NOT_AVAILABLE if column.at(row).endswith("#N/A") else "")
+                )
 
     def noting(self, notice: str) -> "RawTable":
         return replace(self, notices=(notice, *self.notices))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from types import MappingProxyType
 from typing import Any
 
@@ -12,19 +13,27 @@ import pandas as pd
 from irtfish.core.arrays import Ints
 from irtfish.data.answers import Answers, without_absentees
 from irtfish.data.arrange import Arranged, arrange
+from irtfish.data.cells import plain
+from irtfish.data.codebook import Codebook, read_codebook, right_answers
 from irtfish.data.coded import Coding, Item, Responses
 from irtfish.data.coherence import screen_correlations, screen_links
 from irtfish.data.collapse import collapse, indicators, structure_of
+from irtfish.data.layout import laid_out, report_strings, report_transposed
 from irtfish.data.options import Reading
-from irtfish.data.plan import plan_items
+from irtfish.data.plan import CodingPlan, plan_items
 from irtfish.data.problems import Problems
-from irtfish.data.roles import assign_roles
+from irtfish.data.raw_table import RawTable
+from irtfish.data.recode import names_no_item, recoded
+from irtfish.data.roles import abridged, assign_roles
+from irtfish.data.screening import UNWEIGHTED, WEIGHT_NAME
 from irtfish.data.sources import Source, read_table
 from irtfish.data.strays import report_strays
-from irtfish.data.variables import ranges_of, read_variables
+from irtfish.data.variables import ranges_of, read_variables, without_incomplete
 from irtfish.errors import InputError
 from irtfish.system.threads import spread
 from irtfish.wording import counted, listed
+
+_MOST_NAMED = 40  # of the columns that are left out, which is about four lines
 
 
 def read_responses(
@@ -34,6 +43,7 @@ def read_responses(
     variables: Sequence[str] = (),
     factors: Sequence[str] = (),
     curves_may_fall: bool = False,
+    one_trait: bool = True,
     anchors: Mapping[str, Sequence[str]] = MappingProxyType({}),
     known: Sequence[Item] = (),
     command: Sequence[str] = ("irtfish", "fit"),
@@ -45,26 +55,87 @@ def read_responses(
     `curves_may_fall` admits reversed items. `anchors` link the forms that they are in, and stay
     however they were answered; each comes with the codes of its thresholds, where it has any.
     Items in `known` keep those codes. A refusal ends with `command`, the path, `other_options`
-    and the mended reading options.
+    and the mended reading options, which have been tried if they need nothing from the user.
+    Without `one_trait`, the items may form scales that run against each other.
     """
     table = read_table(source, reading)
-    roles = assign_roles(table, reading, variables, factors)
+    codebook = read_codebook(reading)
     problems = Problems(reading, _command(command, source, other_options))
+    codes = [*(code for item in known for code in item.codes), *chain(*anchors.values())]
+    while True:
+        try:
+            data = _arranged(table, codebook, codes, variables, factors, problems)
+            if data:
+                plan = plan_items(data, problems.reading, codebook, known, anchors, problems)
+                responses = _screened(data, plan, anchors, curves_may_fall, one_trait, problems)
+                if responses and not problems and not problems.mending:
+                    return responses
+        except InputError as error:
+            if problems or not problems.mending:
+                raise
+            problems.add(str(error))
+        if not problems.next_round():
+            raise problems.error()
+
+
+def _arranged(
+    table: RawTable,
+    codebook: Codebook,
+    codes: Sequence[str],
+    variables: Sequence[str],
+    factors: Sequence[str],
+    problems: Problems,
+) -> Arranged | None:
+    """The persons and their recoded answers; None if the table must be turned first."""
+    reading = problems.reading
+    table = laid_out(table, reading)
+    if not (reading.transpose or reading.id or reading.items or reading.long or reading.count):
+        report_transposed(table, problems)
+        if problems:
+            return None
+    roles = assign_roles(table, reading, variables, factors, spoken_for=codebook.rows)
     problems.takes_id = roles.id is None or roles.id == table.row_names
     data = arrange(table, roles, reading, problems)
     if roles.id and not roles.long and reading.id is None:
         problems.notices.append(f"Took column {roles.id} as the persons' IDs.")
+    problems.names = {*table.columns, *data.left_out, *(item.name for item in data.items)}
     _note_left_out(data.left_out, problems)
-    plan = plan_items(data, reading, known, anchors, problems)
+    literal = {
+        *map(plain, [*reading.levels, *codes]),
+        *chain(*map(right_answers, codebook.key.values())),
+    }
+    items, changed, unused = recoded(
+        data.items, reading.recode, problems.names, codebook.key, literal, problems
+    )
+    if misnamed := [entry for entry in unused if names_no_item(entry, problems.names)]:
+        raise InputError(f"--recode has {listed(misnamed)}, but the data have no such item.")
+    if unused:
+        problems.notices.append(
+            f"No response that is not scored by a key matches {listed(unused)} of --recode."
+        )
+    return without_incomplete(replace(data, items=items, recoded=changed), reading, problems, {})
 
+
+def _screened(
+    data: Arranged,
+    plan: CodingPlan,
+    anchors: Mapping[str, Sequence[str]],
+    curves_may_fall: bool,
+    one_trait: bool,
+    problems: Problems,
+) -> Responses | None:
+    """The responses, which stand only if no problem was found; None if there are too few items."""
+    reading, roles = problems.reading, data.roles
     items = tuple(scale.item for scale in plan.scales)
     names = [item.name for item in items]
     if len(items) < 2:
+        if not (reading.strings or roles.long):
+            report_strings(data.table, problems)
         if not problems:
             found = f"only {names[0]} is left" if names else "none is left"
             text = f"At least two items with varying responses are needed, but {found}."
             problems.add(" ".join([text, *problems.notices]))
-        raise problems.error()
+        return None
     used = set(names)
     coding = Coding(
         items=items,
@@ -75,6 +146,10 @@ def read_responses(
         reverse=plan.reverse,
         levels=plan.levels,
         split=reading.split,
+        recode=reading.recode,
+        recoded=tuple(name for name in data.recoded if name in used),
+        missing_covariates=reading.missing_covariates,
+        incomplete=0 if data.incomplete is None else data.persons_in(data.incomplete.nonzero()[0]),
         id=roles.id,
         long=roles.long,
         count=roles.count,
@@ -82,10 +157,8 @@ def read_responses(
     )
     responses = _coded([scale.answers for scale in plan.scales], coding, data, reading, problems)
     if not problems.hopeless:
-        screen_correlations(responses.patterns, plan, curves_may_fall, problems)
+        screen_correlations(responses.patterns, plan, curves_may_fall, one_trait, problems)
     screen_links(responses.patterns, names, anchors, reading.equivalent_groups, problems)
-    if problems:
-        raise problems.error()
     coding = replace(coding, variables=ranges_of(responses.variables))
     return replace(responses, coding=coding, notices=problems.all_notices())
 
@@ -105,7 +178,7 @@ def read_coded(
     `options` are the reading options in SCORING_READING.
     """
     given = Reading(**options)
-    table = read_table(source, given)
+    table = laid_out(read_table(source, given), given)
     columns = table.columns
     long = given.long or (coding.long if set(coding.long) <= set(columns) else ())
     usable = columns.keys() - given.exclude
@@ -117,6 +190,9 @@ def read_coded(
         missing=(*coding.missing, *given.missing),
         levels=coding.levels,
     )
+    if given.missing_covariates == Reading.missing_covariates:
+        stored: Any = coding.missing_covariates
+        reading = replace(reading, missing_covariates=stored)
     roles = assign_roles(table, reading, variables, factors, spoken_for=coding.category_of)
     problems = Problems(given, _command(command, source, other_options))
     data = arrange(table, roles, reading, problems)
@@ -124,11 +200,15 @@ def read_coded(
     if not table.named and not columns.keys() >= coding.category_of.keys():
         raise InputError(
             "The columns have no names, so nothing says which of the fit's items they are. "
-            f"Name them in a header: {listed(coding.category_of)}."
+            f"Name them in a header: {listed(coding.category_of)}. If each character is one "
+            "response, give --strings."
         )
     ignored = {*coding.left_out, *coding.variables, coding.id}
     others = [item.name for item in data.items if item.name not in coding.category_of]
-    if unknown := [name for name in others if name not in ignored]:
+    first = next(iter(columns.values()))
+    if len(others) == len(data.items) and not coding.category_of.keys().isdisjoint(first.texts):
+        problems.add("The fit's items are in rows here. Add --transpose, or --long for long data.")
+    elif unknown := [name for name in others if name not in ignored]:
         problems.add(
             f"The fit has no item named {listed(unknown)}; its items are "
             f"{listed(coding.category_of)}. Correct the names, name an ID column in --id, or leave "
@@ -137,6 +217,11 @@ def read_coded(
         )
     _note_left_out([*data.left_out, *others], problems)
     present = [item for item in data.items if item.name in coding.category_of]
+    literal = set(chain(*coding.category_of.values()))
+    names = {*coding.category_of, *coding.left_out, *columns}
+    present, _, _ = recoded(present, coding.recode, names, coding.key, literal, problems)
+    data = without_incomplete(replace(data, items=present), reading, problems, coding.variables)
+    present = data.items
     strays = {i.name: i.counts.keys() - coding.category_of[i.name].keys() for i in present}
     present = report_strays(present, strays, "categories that their item had in the fit", problems)
     if coding.omitted == "wrong":
@@ -159,7 +244,16 @@ def _command(start: Sequence[str], source: Source, options: Sequence[str]) -> li
 
 def _note_left_out(names: Sequence[str], problems: Problems) -> None:
     if names:
-        problems.notices.append(f"Did not use {listed(names, most=40)}.")
+        shown = (
+            abridged(names, problems.names)
+            if len(names) > _MOST_NAMED and problems.names
+            else names
+        )
+        problems.notices.append(f"Did not use {listed(shown, most=_MOST_NAMED)}.")
+    if weights := list(filter(WEIGHT_NAME.fullmatch, names)):
+        problems.notices.append(
+            f"{listed(weights, most=3)} may hold sampling weights. {UNWEIGHTED}"
+        )
 
 
 def _coded(
@@ -168,7 +262,8 @@ def _coded(
     """Apply the coding to the items that are present, and collapse the persons."""
     chosen = indicators(structure_of(coding.items), _categories(present, coding), len(data.ids))
     counted_in = np.diff(chosen.indptr) > 0
-    if len(silent := data.ids[~counted_in]):
+    explained = counted_in if data.incomplete is None else counted_in | data.incomplete
+    if len(silent := data.ids[~explained]):
         who = listed(silent) if len(silent) <= 5 else f"first {silent[0]}"
         problems.notices.append(
             f"Left out {counted(len(silent), 'person')} with no response ({who})."
@@ -177,7 +272,8 @@ def _coded(
         counted_in &= data.row_counts > 0
     if not counted_in.any():
         if not problems:
-            problems.add("Nobody in the data responded to any item.")
+            lacking = "" if data.incomplete is None else " with a value of every covariate"
+            problems.add(f"Nobody in the data{lacking} responded to any item.")
         raise problems.error()
     people = read_variables(data, reading, counted_in, problems, coding.variables)
     patterns, variables, pattern_of, digest = collapse(

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -15,10 +16,23 @@ from irtfish.wording import listed
 # Only names that can hardly be an item's, as such a column is taken without asking.
 _ID_NAME = re.compile(
     r"[ps]?id|(person|subject|subj|respondent|response|participant|student|examinee|candidate|case|user)"
-    r"[ _.-]?(id)?",
+    r"[ _.-]?(id)?|record[ _]?id",
     re.IGNORECASE,
 )
 _LONG_NAMES = ("id", "item", "resp")  # the Item Response Warehouse's standard
+# Only a survey platform writes such names, so one of them shows that the file is an export.
+_PLATFORM_NAME = re.compile(
+    r"(start|end|recorded) ?date|(response|collector|record)[ _]?id|ip ?address|redcap_.+"
+    r"|duration \(in seconds\)|recipient.+|externalreference|location(lat|long)itude"
+    r"|distributionchannel|userlanguage",
+    re.IGNORECASE,
+)
+# In an export these are the platform's too. Elsewhere they may well be items.
+_RECORD_NAME = re.compile(
+    r"status|progress|finished|complete\?|.+_(complete|timestamp)|(first|last) name|email address"
+    r"|custom data.*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,7 @@ class Roles:
     variables: tuple[str, ...]
     factors: tuple[str, ...]  # the columns that are always categorical, and never items
     others: tuple[str, ...]  # in wide data, the columns that may be items
+    records: tuple[str, ...]  # those of the others that a survey platform keeps for itself
 
 
 def matching(patterns: Iterable[str], names: Collection[str]) -> list[str]:
@@ -37,6 +52,20 @@ def matching(patterns: Iterable[str], names: Collection[str]) -> list[str]:
     for pattern in map(tidy, patterns):
         found += [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
     return list(dict.fromkeys(found))
+
+
+def abridged(chosen: Sequence[str], names: Collection[str]) -> list[str]:
+    """The chosen names, with a pattern such as `W*` for a numbered series that is wholly chosen."""
+    stems = [name.rstrip("0123456789") for name in chosen]
+    whole = {
+        stem
+        for stem, n in Counter(stems).items()
+        if n > 3
+        and re.fullmatch(r"[\w.-]+", stem)
+        and set(matching([f"{stem}*"], names)) <= set(chosen)
+    }
+    pairs = zip(chosen, stems, strict=True)
+    return list(dict.fromkeys(f"{stem}*" if stem in whole else name for name, stem in pairs))
 
 
 def must_match(patterns: Sequence[str], names: Collection[str], asker: str) -> list[str]:
@@ -94,4 +123,9 @@ def assign_roles(
         likely += [name for name in free if name == table.row_names]
         id = likely[0] if likely else None
     others = tuple(name for name in names if name not in (*taken, id))
-    return Roles(id, long, count, people, tuple(grouping), others)
+    records = [n for n in others if _PLATFORM_NAME.fullmatch(n) or _RECORD_NAME.fullmatch(n)]
+    if not any(map(_PLATFORM_NAME.fullmatch, names)):
+        records = []
+    vouched = {*reading.items, *reading.keep, *spoken_for}
+    records = [name for name in records if name not in vouched]
+    return Roles(id, long, count, people, tuple(grouping), others, tuple(records))

@@ -1,12 +1,13 @@
 """Give each item its categories, and each answer its category."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from irtfish.data import limits
 from irtfish.data.answers import Answers
-from irtfish.data.cells import integer, plain
+from irtfish.data.cells import integer, number, plain
 from irtfish.data.coded import Item
 from irtfish.data.problems import Problems
 from irtfish.data.strays import integer_counts
@@ -14,6 +15,7 @@ from irtfish.errors import InputError
 from irtfish.wording import listed
 
 BINARY_CODES = ("0", "1")  # of an item that a key or --split has scored
+_MOST_PARTS = 20  # of one point. Finer steps would fit any rounded measurement.
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,30 @@ def numeric_scale(
     return ItemScale.of(item, list(map(str, span)))
 
 
+def fraction_codes(item: Answers) -> list[str]:
+    """The codes of an item that is scored in equal parts of a point; none if it is not.
+
+    Words, and whole numbers that lie apart from the fractions, are not among them.
+    """
+    values = {a: value for a in item.counts if (value := number(a)) is not None}
+    fractions = {a: value for a, value in values.items() if value % 1}
+    if not fractions:
+        return []
+    low, high = math.floor(min(fractions.values())), math.ceil(max(fractions.values()))
+    low = max(0, low - 2) if low >= 0 else low - 2
+    values = {a: value for a, value in values.items() if low <= value <= high + 2}
+    digits = max(len(answer.partition(".")[2]) for answer in fractions)
+    rounding = 0.7 * 10.0 ** -min(digits, 6) if digits > 1 else 1e-9  # 0.66 and 0.67 are 2/3.
+    for parts in range(2, _MOST_PARTS + 1):
+        steps = {round(value * parts): answer for answer, value in values.items()}
+        exact = all(abs(values[answer] - k / parts) <= rounding for k, answer in steps.items())
+        size = max(steps) - min(steps) + 1
+        if exact and len(steps) == len(values) and size <= min(2 * len(steps), limits.CATEGORIES):
+            span = range(min(steps), max(steps) + 1)
+            return [steps.get(k, plain(str(round(k / parts, digits)))) for k in span]
+    return []
+
+
 def split_scales(
     scales: Sequence[ItemScale],
     split: str,
@@ -94,7 +120,7 @@ def split_scales(
     problems: Problems,
 ) -> list[ItemScale]:
     """Make items binary. A reversed item is mirrored on its scale first."""
-    cut, whole = plain(split), integer(plain(split))
+    cut, value = plain(split), number(plain(split))
     common_codes = list(map(str, common[:1000]))  # A stray code can make the range vast.
     binary, unsure, divides = [], [], False
     for scale in scales:
@@ -105,8 +131,8 @@ def split_scales(
             answers = common_codes
         if cut in answers:
             first = answers.index(cut)
-        elif whole is not None and None not in numbers:
-            first = sum(n is not None and n < whole for n in numbers)
+        elif value is not None and None not in map(number, answers):
+            first = sum(float(answer) < value for answer in answers)
         elif len(answers) == 2:
             binary.append(scale.reversed_if_in(reverse))
             continue
@@ -147,7 +173,8 @@ def describe_scales(scales: Sequence[ItemScale]) -> list[str]:
             notices.append(f"In {which}, the codes {listed(codes, most=11)} score {scores}.")
     if len(notices) > 12:
         notices[12:] = [f"Other items have {len(notices) - 12:,} more sets of codes."]
-    if len({frozenset(codes) for codes in by_codes}) > 1:
+    # Parts of a point out of different totals are different scales.
+    if len({frozenset(codes) for codes in by_codes if "." not in "".join(codes)}) > 1:
         notices.append(
             "The items differ in their codes. If they share a scale, give it in --levels."
         )

@@ -10,11 +10,12 @@ from irtfish.data.answers import Answers
 from irtfish.data.cells import BINARY_LABELS, in_order, integer, number, plain
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
+from irtfish.data.scales import fraction_codes
 from irtfish.data.strays import (
     Strays,
+    declined,
     integer_counts,
     main_run,
-    pooled_counts,
     report_strays,
     stray_codes,
 )
@@ -23,24 +24,52 @@ from irtfish.wording import listed
 # Such a column can have the items' own codes, so that only its name gives it away.
 _PERSON_NAME = re.compile(
     r"sex|gender|female|male|age|group|cohort|condition|wave|booklet|country|freq|count"
-    r"|(total|sum|raw)?[ _.]?score|total|sum",
+    r"|(total|sum|raw)?[ _.]?score|total|sum|educ(ation)?|ethnicity|race|.+_complete",
     re.IGNORECASE,
 )
 # For a column that is refused anyway, these names make --count the remedy.
 _COUNT_NAME = re.compile(r"n|freq|frequency|counts?", re.IGNORECASE)
+# The usual names of sampling weights. A symptom may be called `weight`, so its values decide.
+WEIGHT_NAME = re.compile(
+    r"w_fs.+|(.*(weight|wgt|wght)|(.*[_.]|[ps]|samp|rep)?wt)s?([_.].*|[0-9]*)", re.I
+)
+UNWEIGHTED = "irtfish applies no weights, so its results describe the sample as it is."
+# Leaving out a repeated ID gives a fit, but with too many persons.
+_ID_LIKE = re.compile(r"id.*|.*id", re.IGNORECASE)
+_SEVERAL_ROWS = (
+    " If it identifies persons, first keep one row for each, or give --long: otherwise every row "
+    "counts as another person."
+)
 _MOST_CODES = 13  # a scale from 0 to 10, and two missing codes
 UNSCORED_REMEDY = (
     "irtfish needs scores, where a higher code means more of the trait. Score multiple-choice "
-    "items with --key, a CSV file of item,key. Recode others in your statistics program, as 0, 1, 2"
+    "items with --key, a CSV file of item,key, and give other codes their scores with --recode, as "
+    "in --recode='7?=0,1?=1,2?=2' for TIMSS"
 )
+_REAL = " If they are real categories, name them in --keep-codes."  # overrules a doubted code
 Labelled = tuple[Answers, Sequence[str]]  # an item and its labels, lowest first
 
 
 class Screening:
     def __init__(self, reading: Reading, kept: Collection[str], problems: Problems) -> None:
         self.reading, self.kept, self.problems = reading, kept, problems
+        self.weights: list[str] = []
+
+    def report_weights(self) -> None:
+        if self.weights:
+            what = "looks like a sampling weight"
+            if self.weights[1:]:
+                what = "look like sampling weights"
+            self.problems.add(
+                f"{listed(self.weights, most=3)} {what}. {UNWEIGHTED} Leave weights out with "
+                "--exclude.",
+                exclude=self.weights,
+            )
 
     def not_an_item(self, item: Answers, why: str, can_keep: bool = True) -> None:
+        if WEIGHT_NAME.fullmatch(item.name):
+            self.weights.append(item.name)
+            return
         if _COUNT_NAME.fullmatch(item.name) and item.row_counts is None:
             self.problems.add_mended(
                 f"Column {item.name} does not look like an item: {why}. Name it in --count if it "
@@ -48,7 +77,8 @@ class Screening:
                 count=item.name,
             )
             return
-        if self.problems.takes_id and len(item.column.texts) == len(item.persons) >= 8:
+        unique = len(item.column.texts) == len(item.persons) >= 8
+        if self.problems.takes_id and unique and all(t.strip() for t in item.column.texts):
             self.problems.takes_id = False
             self.problems.add_mended(
                 f"Column {item.name} has another value on every row, so it is no item. Name it "
@@ -58,7 +88,8 @@ class Screening:
             return
         self.problems.add(
             f"Column {item.name} does not look like an item: {why}. Leave it out with --exclude"
-            + (", or name it in --keep if it is one." if can_keep else "."),
+            + (", or name it in --keep if it is one." if can_keep else ".")
+            + (_SEVERAL_ROWS if _ID_LIKE.fullmatch(item.name) and self.problems.takes_id else ""),
             exclude=[item.name],
         )
 
@@ -78,12 +109,28 @@ class Screening:
         levels = list(map(plain, self.reading.levels))
         vouched = {*self.kept, *self.reading.items}
         labelled: list[Labelled] = []
-        numeric, on_levels, worded = [], [], []
+        numeric, on_levels, worded, in_parts = [], [], [], []
+        real = {*levels, *map(plain, self.reading.keep_codes)}
+        strays = {item.name: declined(item) - real for item in items if item.column.labels}
+        items = report_strays(
+            items, strays, "responses, to judge by their labels", self.problems, _REAL
+        )
+        parts = {} if levels else {item.name: fraction_codes(item) for item in items}
+        # A few columns of fractions are likelier to be mean scores, and a few cells to be slips.
+        usual = 2 * sum(bool(parts.get(i.name)) and not _mostly_integers(i) for i in items) > len(
+            items
+        )
         for item in items:
             answers = set(item.counts)
             pair = next((pair for pair in BINARY_LABELS if answers == set(pair)), None)
             if _PERSON_NAME.fullmatch(item.name) and item.name not in vouched:
                 self.not_an_item(item, f"its name describes persons, and it has {_values(item)}")
+            elif parts.get(item.name) and (
+                usual or (item.name in self.kept and not _mostly_integers(item))
+            ):
+                in_parts.append(item)
+            elif parts.get(item.name) and not _mostly_integers(item):
+                self.not_an_item(item, f"it has {_values(item)}, unlike most columns")
             elif pair and not answers <= set(levels):
                 labelled.append((item, list(map(item.as_typed, pair))))
             elif answers & set(levels) and len(answers - set(levels)) <= _MOST_CODES:
@@ -96,6 +143,9 @@ class Screening:
         strays = {item.name: set(item.counts) - set(levels) for item in on_levels}
         on_levels = report_strays(on_levels, strays, "among the --levels", self.problems)
         labelled += [(item, self.reading.levels) for item in on_levels]
+        strays = {item.name: set(item.counts) - set(parts[item.name]) for item in in_parts}
+        in_parts = report_strays(in_parts, strays, "codes of the scale", self.problems, "", numeric)
+        labelled += [(item, parts[item.name]) for item in in_parts]
         labels = self._refuse_words(worded, alone=not (numeric or labelled))
         words = {label for label in labels if integer(label) is None}
         return labelled, self._screen_numbers([item.without(words) for item in numeric])
@@ -108,7 +158,12 @@ class Screening:
         for item in items:
             shared = alone or item.name in self.kept or any(users[a] > 1 for a in item.counts)
             few = len(item.counts) <= 2 * _MOST_CODES
-            if shared and few and (alone or not self.reading.levels):
+            if (
+                shared
+                and few
+                and not WEIGHT_NAME.fullmatch(item.name)
+                and (alone or not self.reading.levels)
+            ):
                 labels |= {a: item.as_typed(a) for a in item.counts if a not in labels}
                 names.append(item.name)
             elif self.reading.levels:
@@ -116,6 +171,9 @@ class Screening:
                 self.not_an_item(item, why, can_keep=_mostly_integers(item))
             else:
                 self.not_an_item(item, f"it has {_values(item)}", can_keep=False)
+        if labels and not self.reading.levels and None not in map(number, labels):
+            self._refuse_spaced([item for item in items if item.name in names])
+            return set()
         if labels:
             shown = listed((labels[answer] for answer in sorted(labels, key=in_order)), most=30)
             cause = "not the --levels given" if self.reading.levels else "whose order is unknown"
@@ -149,8 +207,8 @@ class Screening:
             first, *rest = unscored
             self.problems.add(
                 f"The data look like raw answer codes: {first.name} has {_values(first)}, and "
-                f"{listed(item.name for item in rest)} have such codes too. {UNSCORED_REMEDY}, "
-                "with a blank for no response. Leave out columns that are not items with --exclude."
+                f"{listed(item.name for item in rest)} have such codes too. {UNSCORED_REMEDY}. "
+                "Name in --missing the codes for no response, and in --exclude the other columns."
             )
             self.problems.hopeless = True
             items = [item for item in items if item not in unscored]
@@ -170,12 +228,20 @@ class Screening:
         return self._report_codes([*regular, *kept], strays, run)
 
     def _refuse_spaced(self, items: Sequence[Answers]) -> None:
-        codes = sorted(pooled_counts(items))
-        self.problems.add_mended(
-            f"The codes {listed(codes)} are not consecutive. List the categories in --levels, "
-            "and in --missing the codes that mean no response.",
-            levels=tuple(map(str, codes)),
-        )
+        codes = sorted({answer for item in items for answer in item.counts}, key=in_order)
+        text = f"The codes {listed(codes)} are not consecutive whole numbers"
+        if 2 * len(codes) <= 3 * max(len(item.counts) for item in items):
+            self.problems.add_mended(
+                f"{text}. List the categories in --levels, and in --missing the codes that mean "
+                "no response.",
+                levels=tuple(codes),
+            )
+        else:  # One list of levels would give every item the others' codes as empty categories.
+            self.problems.add(
+                f"{text}, and differ from item to item. Give each item its scores with --recode, "
+                "and name in --missing the codes that mean no response.",
+                recode=[f"{i.name}:{a}={k}" for i in items for k, a in enumerate(i.counts)],
+            )
 
     def _report_codes(self, items: Sequence[Answers], strays: Strays, run: range) -> list[Answers]:
         codes = sorted(
@@ -190,7 +256,7 @@ class Screening:
                 keep_codes=map(str, beyond),
             )
             strays = {name: each - set(map(str, beyond)) for name, each in strays.items()}
-        otherwise = " If they are real categories, name them in --keep-codes."
+        otherwise = _REAL
         if not codes:
             otherwise = " If they belong to the scale, list all its codes in --levels."
         return report_strays(items, strays, "codes of the scale", self.problems, otherwise)

@@ -1,15 +1,22 @@
 """Find the cells that are no category of their item."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 from irtfish.data.answers import Answers
-from irtfish.data.cells import in_order, integer
+from irtfish.data.cells import in_order, integer, plain
 from irtfish.data.problems import Problems
 from irtfish.wording import counted, listed
 
 Strays = dict[str, set[str]]  # by item
+# Labels that decline the question. In other languages, the responses have to show it.
+_DECLINES = re.compile(
+    r"\b(do(n'?t| not|es not|esn'?t) (know|apply)|dk|n/?a|refus(ed|al)|declined?|missing|skipped"
+    r"|not (applicable|answered|asked|reached|administered|sure)|no (answer|response|opinion)"
+    r"|(prefer|rather) not|can('?t|not) (say|choose)|omitted|unsure)\b"
+)
 
 
 def integer_counts(item: Answers) -> dict[int, int]:
@@ -57,21 +64,44 @@ def stray_codes(items: Sequence[Answers], run: range) -> Strays:
     return strays
 
 
+def declined(item: Answers) -> set[str]:
+    """The codes with a label such as "Don't know", unless it is a midpoint among the others."""
+    labels = item.column.labels
+    codes = [a for a in sorted({*item.counts, *labels}, key=in_order) if a not in item.missing]
+    real = [k for k, a in enumerate(codes) if not _DECLINES.match(plain(labels.get(a, "")))]
+    return set(codes[: real[0]] + codes[real[-1] + 1 :]) & item.counts.keys() if real else set()
+
+
+def as_missing(items: Sequence[Answers], strays: Mapping[str, Collection[str]]) -> list[str]:
+    """The entries of --missing for the strays, the most frequent first."""
+    valid = {a for item in items for a in item.counts if a not in strays.get(item.name, ())}
+    entries: Counter[str] = Counter()
+    for item in items:
+        for answer in sorted(strays.get(item.name, ()), key=in_order):
+            # A category of other items must stay so.
+            entry = f"{item.name}={answer}" if answer in valid else item.as_typed(answer)
+            entries[entry] += item.counts.get(answer, 0)
+    return [entry for entry, _ in entries.most_common()]
+
+
 def report_strays(
     items: Sequence[Answers],
     strays: Mapping[str, Collection[str]],
     scale: str,
     problems: Problems,
     otherwise: str = "",
+    bystanders: Sequence[Answers] = (),
 ) -> list[Answers]:
-    """Record the strays as one problem, and return the items without them."""
+    """Record the strays as one problem, and return the items without them.
+
+    `bystanders` are other items, whose codes the advice must leave alone.
+    """
     holders: dict[str, list[Answers]] = {}
     for item in items:
         for answer in strays.get(item.name, ()):
             holders.setdefault(answer, []).append(item)
     if not holders:
         return list(items)
-    valid = {a for item in items for a in item.counts if a not in strays.get(item.name, ())}
     answers = sorted(holders, key=lambda a: (-sum(i.counts[a] for i in holders[a]), in_order(a)))
     without = [item.without(strays.get(item.name, ())) for item in items]
     if len(answers) > 2 and (place := _only_row(items, strays)):
@@ -84,21 +114,16 @@ def report_strays(
     for answer in answers[:6]:
         row, _, first = min((i.first_row([answer]), k, i) for k, i in enumerate(holders[answer]))
         cells = counted(sum(item.counts[answer] for item in holders[answer]), "cell")
+        label = first.column.labels.get(answer)
+        shown = first.as_typed(answer) + (f" ({label})" if label else "")
         lines.append(
-            f"    {listed([first.as_typed(answer)])}: {cells}, first on {first.place(row)} "
-            f"in column {first.name}"
+            f"    {listed([shown])}: {cells}, first on {first.place(row)} in column {first.name}"
         )
     if answers[6:]:
-        lines.append(f"    and {listed(answers[6:])}")
+        lines.append(f"    and {counted(len(answers) - 6, 'other value')}")
     lines.append(f"  Correct them, or name them in --missing if they mean no response.{otherwise}")
-    mend = []
-    for answer in answers:
-        if answer in valid:  # It is a category of other items, and must stay so.
-            mend += [f"{item.name}={answer}" for item in holders[answer]]
-        else:
-            mend.append(holders[answer][0].as_typed(answer))
     if len(answers) <= 20:
-        problems.add("\n".join(lines), missing=mend)
+        problems.add("\n".join(lines), missing=as_missing([*items, *bystanders], strays))
     else:
         problems.add("\n".join(lines))
     return without

@@ -1,12 +1,14 @@
 """Read the columns that describe persons: covariates and groups."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from irtfish.core.arrays import Bools, Floats
+from irtfish.data.answers import among
 from irtfish.data.arrange import Arranged, declared_missing
 from irtfish.data.cells import MISSING_MARKS, folded, number, plain, tidy
 from irtfish.data.options import Reading
@@ -23,6 +25,34 @@ _USUAL_MISSING = (9, 98, 99, 998, 999, 9999, 99999, -1, -8, -9, -77, -88, -98, -
 _MOST_NUMBERED_GROUPS, _MOST_FRACTIONAL_GROUPS = 15, 8
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")  # A gap in a column makes pandas write 2 as 2.0.
 _AMBIGUOUS_COMMA = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")  # 1,200 may be 1200 or 1.2.
+_NO_VALUE = "(missing)"  # The brackets keep this level apart from any that the user has named.
+# What can be done about a person who lacks a value, whichever way the file shows that.
+_REMEDIES = (
+    "Fill in the values, leave those persons out with --missing-covariates=drop, or make them a "
+    "level of a categorical column with --missing-covariates=level."
+)
+
+
+def without_incomplete(
+    data: Arranged, reading: Reading, problems: Problems, fitted: Ranges
+) -> Arranged:
+    """Under --missing-covariates=drop, take away the responses of persons who lack a value."""
+    if reading.missing_covariates != "drop":
+        return data
+    responded = np.zeros(len(data.ids), dtype=bool)
+    for item in data.items:
+        responded[item.persons[item.given()]] = True
+    incomplete = np.zeros_like(responded)
+    for name in data.roles.variables if responded.any() else ():
+        # Any other problem of the column is found again when it is read.
+        variable = _Variable(data, name, responded, Problems(reading, None), reading, fitted)
+        lacking = variable.persons[variable.column.where(variable.lacking().__contains__)]
+        incomplete[lacking] = True
+        if len(lacking):
+            problems.notices.append(
+                f"Left out {counted(data.persons_in(lacking), 'person')} with no value of {name}."
+            )
+    return replace(data, items=among(data.items, ~incomplete), incomplete=incomplete)
 
 
 def read_variables(
@@ -33,20 +63,16 @@ def read_variables(
     `fitted` holds the kind and range of the variables of an earlier fit, which then stand.
     """
     roles = data.roles
-    declared = declared_missing(reading.missing, data.table.columns)
-    kept = matching(reading.keep, roles.variables)
-    declared_groups = {*kept, *matching(reading.categorical, roles.variables)}
+    declared_groups = matching([*reading.keep, *reading.categorical], roles.variables)
     frame = pd.DataFrame(index=pd.RangeIndex(len(data.ids)))
     for name in roles.variables:
-        variable = _Variable(data, name, counted_in, problems, screened=name not in kept)
-        if name in fitted:
-            numeric = fitted[name] is not None
-        else:
-            numeric = name not in roles.factors and variable.looks_numeric()
-            if not numeric and name not in declared_groups:
-                variable.refuse_measurements()
+        variable = _Variable(data, name, counted_in, problems, reading, fitted)
+        numeric = variable.numeric
+        if not numeric and name not in fitted and name not in declared_groups:
+            variable.refuse_measurements()
+        variable.settle_lacking(reading.missing_covariates)
         if name not in fitted or numeric:
-            variable.refuse_codes(declared(name), numeric, fitted.get(name))
+            variable.refuse_codes()
         frame[name] = variable.numbers() if numeric else variable.groups(name not in fitted)
     return frame
 
@@ -68,8 +94,20 @@ def ranges_of(variables: pd.DataFrame) -> dict[str, list[float] | None]:
 
 class _Variable:
     def __init__(
-        self, data: Arranged, name: str, counted_in: Bools, problems: Problems, screened: bool
+        self,
+        data: Arranged,
+        name: str,
+        counted_in: Bools,
+        problems: Problems,
+        reading: Reading,
+        fitted: Ranges,
     ) -> None:
+        screened = name not in matching(reading.keep, data.roles.variables)
+        self.range = fitted.get(name)
+        self.declared = declared_missing(reading.missing, data.table.columns)(name)
+        # A code that --missing gives for this very column holds even among its other values.
+        specific = [entry for entry in reading.missing if "=" in entry]
+        self.specific = declared_missing(specific, data.table.columns)(name)
         self.name, self.data, self.problems, self.screened = name, data, problems, screened
         self.persons = np.flatnonzero(counted_in)
         # NA is also Namibia and North America.
@@ -93,15 +131,43 @@ class _Variable:
                 f"{column.at(row)}."
             )
         self.rows = row_of[self.persons]
-        self.column: Column = column.take(self.rows)
+        self._hold(column.take(self.rows))
+        if name in fitted:
+            self.numeric = self.range is not None
+        else:
+            self.numeric = name not in data.roles.factors and self.looks_numeric()
+
+    def _hold(self, column: Column) -> None:
+        self.column = column
         self.values: Floats = np.array(
-            [number(text.lower().replace("−", "-")) for text in self.column.texts], dtype=float
+            [number(text.lower().replace("−", "-")) for text in column.texts], dtype=float
         )
-        if "" in self.column.texts:
-            problems.add(
-                f"Column {name} has no value {self._where([''])}. Fill in the values or delete "
-                "those rows, or fit without the column."
+
+    def lacking(self) -> set[str]:
+        """The texts that stand for no value: the empty one, and the codes in --missing."""
+        codes = self._codes() + self._labels() if self.screened else []
+        found = {text for text in codes if plain(text) in self.declared}
+        return found | {text for text in self.column.texts if plain(text) in {"", *self.specific}}
+
+    def settle_lacking(self, choice: str) -> None:
+        lacking = self.lacking() if choice == "level" else {""} & set(self.column.texts)
+        if not lacking:
+            return
+        where = self._where(lacking)
+        if choice == "level" and not self.numeric:
+            self._hold(self.column.merged(lambda text: _NO_VALUE if text in lacking else text))
+            self.problems.notices.append(f"Column {self.name} has the level {_NO_VALUE} {where}.")
+            return
+        remedies = _REMEDIES
+        if choice == "level":
+            self._hold(self.column.merged(lambda text: "" if text in lacking else text))
+            remedies = (
+                "A numeric column has no levels, so --missing-covariates=level cannot apply. Cut "
+                "it into bands, or leave those persons out with --missing-covariates=drop."
             )
+        self.problems.add_mended(
+            f"Column {self.name} has no value {where}. {remedies}", missing_covariates="drop"
+        )
 
     def _spelling(self, text: str) -> str:
         """As it was typed, for classes 1.1 and 1.10 are not the same; but 2.0 is 2."""
@@ -155,9 +221,10 @@ class _Variable:
         return numbers
 
     def groups(self, screen: bool) -> "pd.Categorical[str]":
-        used = set(self.column.texts) - {""}
+        used = set(self.column.texts) - {"", _NO_VALUE}
         levels = [level for level in dict.fromkeys(self.levels) if level in used]
         levels = levels or sorted(used, key=_in_natural_order)
+        levels += [_NO_VALUE] if _NO_VALUE in self.column.texts else []
         spellings: dict[str, str] = {}
         for level in levels if screen and self.screened else []:
             if (other := spellings.setdefault(folded(level), level)) != level:
@@ -172,16 +239,15 @@ class _Variable:
         codes[self.persons] = level_of[self.column.index]
         return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
 
-    def refuse_codes(
-        self, declared: Collection[str], numeric: bool, fitted: Sequence[float] | None
-    ) -> None:
-        """Stop at missing codes. With --missing=9, an age of 9 among ages of 7 to 12 is none."""
-        if not self.screened:
-            return
-        named = [value for code in declared if (value := number(code)) is not None]
+    def _named(self) -> list[float]:
+        return [value for code in self.declared if (value := number(code)) is not None]
+
+    def _codes(self) -> list[str]:
+        """Likely missing codes. With --missing=9, an age of 9 among ages of 7 to 12 is none."""
+        named, declared = self._named(), self.declared
         suspect = np.isin(self.values, [*named, *_USUAL_MISSING])
-        others = np.array(fitted or self.values[~suspect & np.isfinite(self.values)])
-        if numeric:
+        others = np.array(self.range or self.values[~suspect & np.isfinite(self.values)])
+        if self.numeric:
             codes = [] if len(others) else self._texts(np.isin(self.values, named))
         else:
             codes = [text for text in self.column.texts if text and plain(text) in declared]
@@ -192,13 +258,23 @@ class _Variable:
             far = (gap > max(2, (high - low) / 2)) | ((self.values < 0) & (low >= 0) & (high > 10))
             codes += self._texts(suspect & far & (len(others) > 1))
             codes += self._texts(np.isin(self.values, named) & (gap > 0))
-        if codes:
+        return codes
+
+    def refuse_codes(self) -> None:
+        if not self.screened:
+            return
+        if codes := self._codes():
+            declare = (
+                ""
+                if plain(codes[0]) in self.declared
+                else (f"If it is one, add {self.name}={codes[0]} to --missing. ")
+            )
             self.problems.add(
                 f"Column {self.name} has {shortened(codes[0])}, which looks like a code for a "
-                f"missing value, {self._where(codes[:1])}. Fill in the values or delete those "
-                "rows, or name the column in --keep if the value is real."
+                f"missing value, {self._where(codes[:1])}. {declare}{_REMEDIES} "
+                "If the value is real, name the column in --keep."
             )
-        elif inside := self._texts(np.isin(self.values, named)):
+        elif inside := self._texts(np.isin(self.values, self._named())):
             self.problems.notices.append(
                 f"In column {self.name}, {listed(inside)} lies among the other values, and is not "
                 "taken as missing."

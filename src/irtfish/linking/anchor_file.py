@@ -12,8 +12,8 @@ import xarray as xr
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.population import POPULATION
 from irtfish.data.cells import MISSING_MARKS, plain
+from irtfish.data.codebook import read_rows
 from irtfish.data.coded import Coding, Item, Responses
-from irtfish.data.key import read_rows
 from irtfish.data.roles import matching
 from irtfish.errors import InputError
 from irtfish.inference.item_model import Anchors
@@ -90,6 +90,12 @@ class AnchorFile:
             if changed := [name for name in keyed if then.key[name] != now.key[name]]:
                 notices.append(
                     f"The key has changed since the anchors' fit, for {listed(changed)}."
+                )
+            recoded = [name for name in used if name in {*then.recoded, *now.recoded}]
+            if recoded and set(then.recode) != set(now.recode):
+                notices.append(
+                    f"--recode has changed since the anchors' fit, which had "
+                    f"{','.join(then.recode) or 'none'}. Check the scores of {listed(recoded)}."
                 )
             if again := [name for name in used if name in then.reverse and name not in now.reverse]:
                 notices.append(f"Reversed {listed(again)}, as in the anchors' fit.")
@@ -283,10 +289,9 @@ def read_anchors(path: str) -> AnchorFile:
     file = Path(path).expanduser()
     beside_its_fit = file.name == "parameters.csv" and file.with_name("fit.json").exists()
     if not (beside_its_fit or file.is_dir()):
-        cells = [list(map(unguarded, row)) for row in read_rows(path, "the anchor file")[1]]
-        top = next((n for n, row in enumerate(cells) if "item" in map(str.lower, row)), 0)
-        found = _parsed(pd.DataFrame(cells[top + 1 :], columns=cells[top]), path)
-        ambiguous = "q50" in cells[top] or "threshold" in set(found.rows["parameter"])
+        cells = pd.DataFrame([row for _, row in read_rows(path, "the anchor file")]).map(unguarded)
+        found = _parsed(cells, path)
+        ambiguous = "q50" in cells or "threshold" in set(found.rows["parameter"])
         return replace(found, needs_model=ambiguous)
     folder = file.parent if beside_its_fit else file
     # A calibration may be shared without its persons, or without its draws.

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize("cuts", [[15], [12, 18]])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_grade_from_the_sum(read, saved, simulate, cuts, way):
+    frame = simulate(300, [4] * 6)
+    grade = np.digitize(frame.sum(axis=1), cuts)
+    path = saved(frame.assign(result=1 + (grade if way > 0 else len(cuts) - grade)))
+    assert read.mended(path).digest == read(frame).digest
+    assert len(read(path, keep="result").items) == 7
+
+
+@pytest.mark.parametrize(("total", "cut"), [("sum", 13), ("mean", 2.5)])
+def test_a_pass_mark_beside_missing_responses(read, simulate, total, cut):
+    frame = simulate(400, [4] * 6).mask(np.random.default_rng(0).random((400, 6)) < 0.1)
+    assert "decides ok" in read.refusal(frame.assign(ok=frame.agg(total, axis=1) > cut))
+
+
+@pytest.mark.parametrize("persons", [15, 40, 400])
+def test_steep_items_are_no_pass_marks(read, simulate, persons):
+    for seed in range(10):
+        frame = simulate(persons, [2] * 10, slopes=6, seed=seed)
+        assert len(read(frame).items) == 10
+
+
+@pytest.mark.parametrize("code", [0, 6])
+def test_a_false_end_that_some_persons_favour_beside_a_reversed_item(read, saved, simulate, code):
+    frame, rng = simulate(500, [5] * 8), np.random.default_rng(1)
+    unsure = rng.random(frame.shape) < rng.beta(0.5, 5, (500, 1))
+    path = saved(frame.assign(q2=6 - frame["q2"]).mask(unsure, code))
+    assert read.mended(path).digest == read(frame.mask(unsure)).digest
+
+
+@pytest.mark.parametrize("persons", [40, 300, 3000])
+def test_a_rare_real_end_passes(read, simulate, persons):
+    for seed in range(8):
+        frame = simulate(persons, [9] * 6, slopes=0.8, seed=seed).clip(lower=4)
+        assert len(read(frame).items) == 6
