@@ -81,4 +81,4 @@ def _trait_correlations(correlation: Floats, signs: Floats) -> Floats:
     sizes = np.count_nonzero(signs, axis=1)
     sums = signs @ correlation @ signs.T - np.diag(sizes)
     means = np.abs(sums / (np.outer(sizes, sizes) - np.diag(sizes))).clip(1e-9)
-    return np.triu(means / np.sqrt(np.outer(means.diagonal(), means.diagonal())), 1)
+    return np.asarray(np.triu(means / np.sqrt(np.outer(means.diagonal(), means.diagonal())), 1))
