@@ -72,3 +72,9 @@ def test_hundreds_of_elective_items_are_not_taken_for_adaptation(read, simulate)
     rated = rng.random(frame.shape) < rng.beta(2, 0.6, (3000, 1))
     shared = rng.random(frame.shape) < 0.004
     assert not noticed(read(frame.where(offered & rated | shared)), "adaptive test")
+
+
+def test_a_short_booklet_that_shares_one_item_is_not_routing(read, simulate):
+    frame = simulate(1500, [2] * 24, lowest=0, slopes=1).astype(float)
+    frame.iloc[:150, 1:18] = frame.iloc[150:1300, 18:] = np.nan
+    assert not noticed(read(frame), "adaptive test")

@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_headerless_files_lose_nobody(read, saved, clean):
     rows = clean.drop(columns="id").to_csv(index=False, header=False)
     assert read(saved("Survey,,,,,\n,,,,,\n" + rows)).digest == read("no_header.csv").digest
@@ -23,8 +26,9 @@ def test_further_header_rows_above_labels(read, saved):
     read.assert_clean(read(path, levels="Never,Rarely,Sometimes,Often,Always"))
 
 
-def test_headings_that_span_columns(read, saved, clean):
-    header = "id,Note,Mood,,,Energy,,Joy\n,,a,b,c,a,b,Response\n"
+@pytest.mark.parametrize("title", ["", "Spring survey\n", "Exported by,Ann\nWave,spring\n\n"])
+def test_headings_that_span_columns(read, saved, clean, title):
+    header = title + "id,Note,Mood,,,Energy,,Joy\n,,a,b,c,a,b,Response\n"
     clean.insert(1, "note", "")
     responses = read(saved(header + clean.to_csv(index=False, header=False)))
     assert [item.name for item in responses.items] == [

@@ -83,3 +83,9 @@ def test_some_unnamed_columns_are_not_matched_by_position(read):
 def test_damaged_coding():
     with pytest.raises(InputError, match="damaged"):
         Coding.from_json({"items": []})
+
+
+def test_a_coding_from_before_recoding_still_loads(read):
+    coding = read("clean.csv").coding
+    later = ("recode", "recoded", "missing_covariates", "incomplete")
+    assert Coding.from_json({k: v for k, v in coding.to_json().items() if k not in later}) == coding

@@ -75,3 +75,9 @@ def test_parts_of_a_point_with_other_options(read, saved, simulate):
     shares.loc[:5, "q3"] = 9
     counts.loc[:5, "q3"] = -1
     np.testing.assert_array_equal(read.matrix(read.mended(saved(shares))), counts)
+
+
+def test_one_partial_credit_item_among_chosen_items(read, simulate):
+    frame = simulate(200, [2] * 6 + [3], lowest=0)
+    assert "odd one" in read.refusal(frame)
+    assert read(frame, items="q*").items[-1].codes == tuple("012")

@@ -38,3 +38,11 @@ def test_the_graded_models_thresholds_are_said_to_be_ordered():
     text = pages.page(fitted("science", "grm", method="importance")).decode()
     assert "restricted to increasing values" in methods(text)
     assert "orders each item's thresholds by construction" in words(text)
+
+
+def test_recoding_and_persons_left_out_are_stated():
+    fit = CASES["ratio"]()
+    coding = replace(fit.data.coding, recode=("7?=0",), recoded=("a", "b"), incomplete=20)
+    text = methods(pages.page(replace(fit, data=replace(fit.data, coding=coding))).decode())
+    assert "We left out 20 further persons for lack of a covariate or group." in text
+    assert "We recoded the responses to 2 items (7?=0)." in text

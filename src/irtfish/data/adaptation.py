@@ -97,7 +97,10 @@ def _scores_decide_items(patterns: Patterns) -> bool:
             module[before[np.argsort(-shared[before, first], kind="stable")[:_RUN]]] = True
             # The next item is the one that most of the module's persons answered, but not all.
             following = np.where(shared[first] < overlap, shared[first], 0).argmax()
-            took = seen[first] > 0
+            # Those who were given another form have a low total here, and another next item too.
+            took = (seen[first] > 0) & (2 * seen[module].sum(axis=0) > module.sum())
+            if not took.any():
+                continue
             total = score[module].sum(axis=0)[took].astype(np.intp)
             cell = 2 * total + (seen[following, took] > 0)
             table = np.bincount(cell, patterns.counts[took], 2 * total.max() + 2)

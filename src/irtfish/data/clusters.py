@@ -1,7 +1,6 @@
 """Find the sets of items that form separate scales, whichever way each item is scored."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.data.association import CentredScores
@@ -45,6 +44,8 @@ def find_clusters(scores: CentredScores) -> list[Floats]:
     items = np.flatnonzero(length > _LEAST_LOADING)
     if len(items) < 2 * _FEWEST_ITEMS:
         return []
+    from scipy.cluster.hierarchy import fcluster, linkage  # slow to import, and seldom needed
+
     unit = loadings[items] / length[items, None]
     distance = (1 - np.abs(unit @ unit.T)).clip(0)[np.triu_indices(len(items), 1)]
     label = fcluster(linkage(distance, "average"), 1 - _GATHERED, "distance")

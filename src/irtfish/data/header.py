@@ -33,6 +33,9 @@ def find_header(rows: Sequence[Row], header: str) -> tuple[int, bool]:
             if bare_title or _names_columns(answers[k], answers[k + 1 :]):
                 start = k
             break
+        if filled[k] > 1 and _fill_together(answers[k : k + 2], width):
+            start = k
+            break
         if number(next(filter(None, answers[k]), "")) is not None:
             break
     first, below = answers[start], answers[start + 1 :]
@@ -67,8 +70,8 @@ def known_header(rows: Sequence[Row], names: Collection[str]) -> int:
 def header_rows(rows: Sequence[Row], start: int) -> tuple[int, int]:
     """The first and last rows of a header that may have several.
 
-    A further row has only words that never come again, above columns of numbers or of repeated
-    labels. No person's responses look like that.
+    A further row has only words, of which hardly any come again, above columns of numbers or of
+    repeated labels. No person's responses look like that.
     """
     unnamed = [k for k, cell in enumerate(rows[start]) if not cell.strip()]
     if start and len(unnamed) > 1 and len(rows[start - 1]) == len(rows[start]):
@@ -85,14 +88,13 @@ def header_rows(rows: Sequence[Row], start: int) -> tuple[int, int]:
             2 * len(set(column)) <= len(column) or number(column[-1]) is not None
             for column in filter(None, columns)
         )
-        recurs = not set(words.values()).isdisjoint(cell for other in below for cell in other)
+        later = {cell for other in below for cell in other}
+        recurs = 4 * sum(word in later for word in words.values()) > len(words)
         # One word all along the row, such as `absent`, is a person's unless the corner is empty.
         monotonous = 0 in words and len(set(words.values())) <= min(2, len(words) - 1)
         if recurs or monotonous or 2 * coded <= sum(map(bool, columns)):
             break
         last += 1
-    while start < last and sum(bool(cell.strip()) for cell in rows[start]) == 1:  # a title
-        start += 1
     return start, last
 
 
@@ -108,6 +110,12 @@ def joined_names(rows: Sequence[Row]) -> list[str]:
     return [
         f"{top} - {sub}" if top and sub and spans[top] > 1 else top or sub for top, sub in pairs
     ]
+
+
+def _fill_together(pair: Sequence[Row], width: int) -> bool:
+    """Whether two rows of words name the columns between them, as the second does not alone."""
+    words = [{k for k, cell in enumerate(row) if cell and number(cell) is None} for row in pair]
+    return len(words[-1]) < width - 1 and len(words[0] | words[-1]) >= width
 
 
 def _above_header(rows: Sequence[Row], filled: Sequence[int]) -> bool:

@@ -53,7 +53,7 @@ def plan_items(
     reverse = set(must_match(reading.reverse, names, "--reverse")) | codebook.reverse
     kept = set(must_match(reading.keep, names, "--keep"))
     fixed = {item.name: item.codes for item in known}
-    screening = Screening(reading, kept, problems)
+    screening = Screening(reading, kept, codebook.rows, problems)
     items = screening.countable(data.items)
     _note_missing(items, problems)
 

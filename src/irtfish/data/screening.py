@@ -40,6 +40,7 @@ _SEVERAL_ROWS = (
     " If it identifies persons, first keep one row for each, or give --long: otherwise every row "
     "counts as another person."
 )
+_MOST_CREDITS = 4  # Partial credit in a test of binary items seldom runs beyond 0 to 3.
 _MOST_CODES = 13  # a scale from 0 to 10, and two missing codes
 UNSCORED_REMEDY = (
     "irtfish needs scores, where a higher code means more of the trait. Score multiple-choice "
@@ -51,7 +52,14 @@ Labelled = tuple[Answers, Sequence[str]]  # an item and its labels, lowest first
 
 
 class Screening:
-    def __init__(self, reading: Reading, kept: Collection[str], problems: Problems) -> None:
+    def __init__(
+        self,
+        reading: Reading,
+        kept: Collection[str],
+        in_codebook: Collection[str],
+        problems: Problems,
+    ) -> None:
+        self.in_codebook = in_codebook
         self.reading, self.kept, self.problems = reading, kept, problems
         self.weights: list[str] = []
 
@@ -278,9 +286,12 @@ class Screening:
             if item.name in self.kept or set(map(str, extra)) <= set(self.reading.keep_codes):
                 continue
             rare = len(counts) > 2 and sum(extra.values()) <= max(1, sum(counts.values()) / 500)
+            # A lone item with partial credit stands if the user has said which columns are items.
+            chosen = bool(self.reading.items) or item.name in self.in_codebook
+            lone = len(others) == 1 and not (chosen and len(counts) <= _MOST_CREDITS)
             if rare and all_rare:
                 strays[item.name] |= set(map(str, extra))
-            elif len(others) == 1 or min(counts) != usual[0]:
+            elif lone or min(counts) != usual[0]:
                 self.not_an_item(
                     item,
                     f"it has {_values(item)}, and would be the odd one in a binary test of "
