@@ -15,7 +15,7 @@ from irtfish.fitting.job import prepare
 from irtfish.linking.anchor_file import read_anchors
 from irtfish.options import Modelling, Running
 
-from helpers import DATA, ESTIMATES, covers, fitted, quick, rows
+from helpers import DATA, ESTIMATES, ROOT, covers, fitted, quick, rows
 from numpy_models import item_values, respond
 
 BRIEF = {"method": "nuts", "chains": 1, "draws": 100}
@@ -210,7 +210,8 @@ def test_each_kind_of_location_follows_the_anchors(model, name, moved, tmp_path)
     assert means[1] - means[0] == pytest.approx(6, abs=1e-4)
 
 
-def test_a_bank_in_t_scores_gives_the_results_in_t_scores(tmp_path):
+@pytest.mark.parametrize(("offset", "unit"), [(50, 10), (0, 0.1)])
+def test_a_bank_in_other_units_gives_the_results_in_those(offset, unit, tmp_path):
     rng = np.random.default_rng(2)
     easiness, slope = np.linspace(-1, 1, 6), np.array([0.8, 1.25, 1, 1.5, 1, 1.2])
     frame = respond("fishburn1", rng.normal(size=80), easiness, rng, slope)
@@ -224,11 +225,13 @@ def test_a_bank_in_t_scores_gives_the_results_in_t_scores(tmp_path):
             keep="*",
             **BRIEF,
         )
-        for b, a in [(easiness, slope), (10 * easiness - 50, slope / 10)]
+        for b, a in [(easiness, slope), (unit * easiness - offset, slope / unit)]
     )
-    np.testing.assert_allclose(scaled.persons["mean"], 50 + 10 * plain.persons["mean"], atol=0.01)
     np.testing.assert_allclose(
-        10 * rows(scaled, "slope")["sd"], rows(plain, "slope")["sd"], atol=1e-4
+        (scaled.persons["mean"] - offset) / unit, plain.persons["mean"], atol=1e-3
+    )
+    np.testing.assert_allclose(
+        unit * rows(scaled, "slope")["sd"], rows(plain, "slope")["sd"], atol=1e-4
     )
 
 
@@ -325,7 +328,6 @@ def test_the_anchors_uncertainty_is_that_of_a_joint_fit(small_calibration):
     np.testing.assert_allclose(sds(linked, "trait_mean"), sds(joint, "coefficient"), rtol=0.15)
     # A joint fit learns the anchors' spacing from the new persons, which fixed values cannot.
     assert rows(linked, "trait_sd")["sd"].item() > rows(joint, "trait_sd")["sd"].iloc[-1]
-    assert linked.persons["sd"].mean() == pytest.approx(joint.persons["sd"][200:].mean(), rel=0.01)
 
 
 def test_sound_but_uncertain_anchors_are_not_flagged(small_calibration):
@@ -341,6 +343,9 @@ def test_the_uncertainty_goes_on_down_a_chain_of_links(small_calibration):
     assert rows(third, "trait_mean")["sd"].item() == pytest.approx(sd, rel=0.1)
     exact = quick(second, anchor=folder / "first", exact_anchors=True)
     assert rows(exact, "trait_mean")["sd"].item() < 0.4 * sd
+    # The error in the scale's origin adds to each person's variance.
+    added = (linked.persons["sd"] ** 2 - exact.persons["sd"] ** 2).median()
+    assert 0.7 < added / (sd**2 - rows(exact, "trait_mean")["sd"].item() ** 2) < 2
 
 
 def test_standard_errors_in_a_file_are_independent_errors(tmp_path):
@@ -382,3 +387,54 @@ def test_a_users_file_is_not_the_built_in_model_of_its_name(bank, tmp_path):
     for name in ("grm", str(other)):
         with pytest.raises(InputError, match="fitted with model"):
             anchors.for_items(models.find(name)[0], Modelling(link="probit"), anchors.items)
+
+
+def test_a_users_file_may_change_its_priors_but_not_its_curves(tmp_path):
+    text, path = models.find("rasch")[0].path.read_text(), tmp_path / "mine.stan"
+    path.write_text(text)
+    digest = models.find(str(path))[0].curves_digest
+    anchors = read_anchors(str(ESTIMATES / "shifted_anchors_0.csv"))
+    anchors = replace(anchors, model=str(path), model_digest=digest, options=vars(Modelling()))
+    items = [Item("q1", ("0", "1"))]
+    path.write_text(text.replace("location_prior(priors)", "normal(0, 2)"))
+    assert (
+        anchors.for_items(models.find(str(path))[0], Modelling(), items).values["easiness"] == -1.5
+    )
+    path.write_text(text.replace("+ easiness[i]", "- easiness[i]"))
+    with pytest.raises(InputError, match="has changed in more than its priors"):
+        anchors.for_items(models.find(str(path))[0], Modelling(), items)
+
+
+@pytest.mark.parametrize("column", ["sd", "SE", "easiness_se", "Std. Error", "standard_error"])
+@pytest.mark.parametrize(
+    "layout", ["item,easiness,{}\nq,1,0.2", "parameter,item,value,{}\neasiness,q,1,0.2"]
+)
+def test_standard_errors_are_found_under_their_usual_names(layout, column, tmp_path):
+    (tmp_path / "bank.csv").write_text(layout.format(column))
+    assert read_anchors(str(tmp_path / "bank.csv")).rows["sd"].tolist() == [0.2]
+
+
+def test_close_graded_thresholds_keep_their_rare_category_rare(tmp_path):
+    rng, thresholds = (
+        np.random.default_rng(6),
+        np.array([-0.5, 0.4, 0.43]) + np.c_[-0.6, -0.2, 0.2, 0.6].T,
+    )
+    frame = respond("grm", rng.normal(size=600), thresholds, rng)
+    items = np.repeat(frame.columns, 3)
+    bank = bank_file(tmp_path / "bank.csv", item=items, threshold=thresholds.ravel(), se=0.2)
+    linked, exact = (
+        quick(frame, "grm", levels="0,1,2,3", anchor=bank, exact_anchors=x) for x in (False, True)
+    )
+    assert np.exp(linked.table.log_prob[:, 0, 2::4]).mean(axis=0).max() < 0.01
+    np.testing.assert_allclose(linked.persons["mean"], exact.persons["mean"], atol=0.03)
+
+
+def test_shared_parameters_are_not_applied_to_items_that_had_others(tmp_path):
+    model = ROOT / "docs" / "examples" / "rating_scale.stan"
+    frame = pd.read_csv(DATA / "science.csv")
+    quick(frame.iloc[:, :3], model, out=tmp_path / "first")
+    with pytest.raises(InputError, match="none is left to estimate step"):
+        quick(frame.iloc[:, :3], anchor=tmp_path / "first")
+    quick(frame, anchor=tmp_path / "first", out=tmp_path / "second", **BRIEF)
+    with pytest.raises(InputError, match="were anchors themselves, with other values of step"):
+        quick(frame, anchor=tmp_path / "second" / "parameters.csv")

@@ -120,6 +120,13 @@ def test_rubins_error_for_a_group_difference_is_the_posteriors():
     assert np.mean(errors) ** 0.5 == pytest.approx(rows(fit, "coefficient")["sd"].item(), rel=0.1)
 
 
+def test_a_row_that_counts_several_persons_gets_no_plausible_values():
+    counted = pd.read_csv(DATA / "lsat7.csv").value_counts().reset_index(name="n")
+    fit = quick(counted, count="n", method="importance")
+    with pytest.raises(InputError, match="a row for each person, but column n"):
+        score(fit, counted, plausible=5)
+
+
 def test_plausible_values_of_unrelated_tests_are_unrelated():
     frames = [simulate("fishburn1", 1500, 5, seed)[0] for seed in (1, 2)]
     first, second = (score(quick(f, method="importance"), f, plausible=1)["pv1"] for f in frames)

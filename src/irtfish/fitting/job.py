@@ -115,6 +115,16 @@ def _refuse_unlinked_groups(
         )
 
 
+def _refuse_shared_parameters(model: Model) -> None:
+    """Where every item is anchored. Such parameters are estimated from the other items."""
+    shared = [name for name in model.parameters if not (model.extent(name) or "raw_" in name)]
+    if shared:
+        raise InputError(
+            f"Every item is anchored, so none is left to estimate {shared[0]} from in "
+            f"{model.name}. Name an item in --free, or use `irtfish score`."
+        )
+
+
 def prepare(
     data: Source,
     names: Sequence[str],
@@ -138,7 +148,7 @@ def prepare(
         reading,
         variables=modelling.covariates,
         factors=[group] if group else [],
-        # A user's choice file may well have rising curves, so only the known models are excused.
+        # A user's own file may well have rising curves, so only the known models are excused.
         curves_may_fall=bool(choices)
         and not everything
         and all(choice.model.curves_may_fall and not choice.model.user_file for choice in choices),
@@ -163,6 +173,8 @@ def prepare(
         model, modelling = choices[0].model, choices[0].modelling
         fixed[anchors.for_items(model, modelling, responses.items).items] = True
         anchors.refuse_other_units(model)
+        if fixed.all():
+            _refuse_shared_parameters(model)
         responses = replace(responses, notices=(*responses.notices, *anchors.notices(responses)))
     regression = regression_for(responses, modelling)
     dataset = regression.dataset(responses)

@@ -169,7 +169,8 @@ def _run(job: Job, choice: Choice, progress: Progress) -> Run:
     versions = {name: version(name) for name in _LIBRARIES}
     versions |= {"cmdstan": find_toolchain(progress).version, "python": platform.python_version()}
     plain = {name: list(x) if isinstance(x, tuple) else x for name, x in options.items()}
-    return Run(plain, job.running.seed, versions, progress.seconds)
+    digest = choice.model.curves_digest if choice.model.user_file else None
+    return Run(plain, job.running.seed, versions, progress.seconds, digest)
 
 
 def _result(

@@ -24,6 +24,7 @@ from irtfish.results.fit import coordinate
 from irtfish.system.tables import unguarded
 from irtfish.wording import counted, listed
 
+_SD_NAME = re.compile(r"(^|_)(s\.?e\.?|(std|standard)[ ._]*err(or)?)$")  # other words for an SD
 _ERROR_DRAWS = 2000  # They give an SD to within 2%.
 _WIDEST_IN_LOGITS = 40  # A bank for all school years spans about 15.
 
@@ -36,6 +37,7 @@ class AnchorFile:
     # Known only for a result folder.
     items: tuple[Item, ...] = ()
     model: str | None = None
+    model_digest: str | None = None
     options: dict[str, object] | None = None
     coding: Coding | None = None
     persons: int | None = None
@@ -108,12 +110,29 @@ class AnchorFile:
             for name in CURVE_OPTIONS
             if self.options[name] != getattr(modelling, name)
         ]
-        if not _same_model(str(self.model), model):
+        if not _same_model(str(self.model), self.model_digest, model):
+            if self.model == str(model.user_file):
+                raise InputError(
+                    f"{model.user_file} has changed in more than its priors since the anchors in "
+                    f"{self.path} were fitted. If its parameters still mean the same, give "
+                    "--anchor a copy of their parameters.csv."
+                )
             differences.insert(0, ("model", self.model, model.user_file or model.name))
         for name, earlier, now in differences:
             raise InputError(
                 f"The anchors in {self.path} were fitted with {name} {earlier}, not {now}, and "
                 "mean nothing otherwise. Leave out --model to use the same model."
+            )
+
+    def _refuse_two_sets_of_shared_values(self, used: Sequence[str]) -> None:
+        """An anchored fit reports a shared parameter only for the items that it estimated."""
+        shared = self.rows[self.rows["item"] == ""]
+        fixed = self.rows["item"][self.rows["item"].isin(used) & (self.rows["sd"] == 0)]
+        if shared["sd"].any() and len(fixed):
+            raise InputError(
+                f"In {self.path}, {listed(fixed.unique())} were anchors themselves, with other "
+                f"values of {listed(shared['parameter'].unique())} than it reports. Anchor on the "
+                "fit that they came from, or name them in --free."
             )
 
     def _rows_of(self, model: Model, variable: str, item: Item, rows: pd.DataFrame) -> Ints:
@@ -131,7 +150,7 @@ class AnchorFile:
         found = f"them for {', '.join(given)}" if any(given) else len(rows)
         raise InputError(f"{self.path} must give {item.name!r} {wanted}, but gives {found}.{hint}")
 
-    def _errors(self, index: Mapping[str, Ints]) -> dict[str, Floats]:
+    def _errors(self, index: Mapping[str, Ints], model: Model) -> dict[str, Floats]:
         """Draws of the errors of the rows that `index` lists for each variable."""
         rng, errors = np.random.default_rng(0), {}
         for variable, rows in index.items():
@@ -139,6 +158,8 @@ class AnchorFile:
                 draws = rng.standard_normal((_ERROR_DRAWS, len(rows)))
                 sd = self.rows["sd"][rows].to_numpy()
                 errors[variable] = (draws - draws.mean(axis=0)) / draws.std(axis=0) * sd
+                if variable == "threshold" and model.ordered:
+                    _keep_order(errors[variable], self.rows.loc[rows])
             else:
                 errors[variable] = self.errors[:, rows]
         return errors if any(draws.any() for draws in errors.values()) else {}
@@ -153,6 +174,7 @@ class AnchorFile:
                 f"None of the items in {self.path} ({', '.join(sorted(named)[:5])}) is in the "
                 "data. Anchors are matched by name."
             )
+        self._refuse_two_sets_of_shared_values([items[n].name for n in index])
         rows_of = {}
         for variable, rows in self.rows.groupby("parameter", sort=False):
             variable = str(variable)
@@ -178,7 +200,7 @@ class AnchorFile:
         for variable in filter(model.is_positive, values):
             if values[variable].min() <= 0:
                 raise InputError(f"In {self.path}, every {variable} must be above 0.")
-        return Anchors(np.array(index), values, self._errors(rows_of))
+        return Anchors(np.array(index), values, self._errors(rows_of, model))
 
     def refuse_other_units(self, model: Model) -> None:
         """Stop at values that no set of logits could be, such as those of a reporting scale."""
@@ -196,12 +218,26 @@ class AnchorFile:
                 )
 
 
-def _same_model(earlier: str, model: Model) -> bool:
+def _keep_order(errors: Floats, thresholds: pd.DataFrame) -> None:
+    """Thresholds that must stay in order cannot err independently where they lie close together.
+
+    So each gap's error (draws, thresholds) is cut, in place, to an SD of a third of the gap.
+    """
+    items, values = thresholds["item"].to_numpy(), thresholds["value"].to_numpy()
+    for n in np.flatnonzero(items[1:] == items[:-1]):
+        in_gap, most = errors[:, n + 1] - errors[:, n], (values[n + 1] - values[n]) / 3
+        if in_gap.std() > most > 0:
+            errors[:, n + 1] = errors[:, n] + in_gap * most / in_gap.std()
+
+
+def _same_model(earlier: str, digest: str | None, model: Model) -> bool:
     """A user's file is never a built-in model, whatever its name. It may have been moved."""
     if not (earlier.endswith(".stan") and model.user_file):
         return earlier == model.name and not model.user_file
-    if Path(earlier).is_file():
-        return find(earlier)[0].code.split() == model.code.split()
+    if digest:
+        return digest == model.curves_digest
+    if Path(earlier).is_file():  # Format 1 records no digest.
+        return find(earlier)[0].curves_digest == model.curves_digest
     return Path(earlier).name == model.user_file.name
 
 
@@ -228,7 +264,7 @@ def _stacked(frame: pd.DataFrame, path: str) -> pd.DataFrame:
 
 def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
     """From the layout of parameters.csv, or from a column for each parameter."""
-    frame = frame.rename(columns=lambda name: re.sub(r"(^|_)se$", r"\1sd", name.strip().lower()))
+    frame = frame.rename(columns=lambda name: _SD_NAME.sub(r"\1sd", name.strip().lower()))
     frame = frame.loc[:, frame.columns != ""]
     if "item" not in frame or frame.columns.has_duplicates:
         raise InputError(
@@ -252,11 +288,11 @@ def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
             f"In {path}, the {row['parameter']} of {row['item']!r} is no number: {row[column]!r}."
         )
     written = frame.get("sd", pd.Series("", frame.index))
+    for name in frame["parameter"].unique():
+        written = written.mask(frame["parameter"] == name, frame.get(f"{name}_sd", written))
     sd = _numbers(written).mask(written.astype(str).map(plain).isin(MISSING_MARKS), 0.0)
     for _, row in frame[~(np.isfinite(sd) & (sd >= 0))].iterrows():
-        raise InputError(
-            f"In {path}, the SD of {row['item']!r} must be a number, 0 or above: {row['sd']!r}."
-        )
+        raise InputError(f"In {path}, the SD of {row['item']!r} must be a number, 0 or above.")
     rows = frame[["parameter", "item", "category"]].assign(value=values, sd=sd)
     # A slope may be repeated on each of its item's rows.
     slopes = rows["parameter"] == "slope"
@@ -294,8 +330,8 @@ def read_anchors(path: str) -> AnchorFile:
     fit = read_fit(folder, ("persons", "checks") if has_draws else ("persons", "checks", "draws"))
     if not (fit.trusted or beside_its_fit):
         raise InputError(
-            f"The fit in {path} is not trusted. To anchor on it all the same, give --anchor its "
-            "parameters.csv."
+            f"The fit in {path} is not trusted. To use its values all the same, name its "
+            "parameters.csv in place of the folder."
         )
     coding, options = fit.data.coding, fit.run.options
     found = _parsed(fit.parameters, path)
@@ -304,6 +340,7 @@ def read_anchors(path: str) -> AnchorFile:
         errors=_joint_errors(found.rows, fit.posterior) if has_draws else None,
         items=coding.items,
         model=options["model"],
+        model_digest=fit.run.model_digest,
         options=options,
         coding=coding,
         persons=None if beside_its_fit else fit.data.persons,

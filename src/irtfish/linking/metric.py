@@ -21,6 +21,7 @@ from irtfish.inference.trust import PosteriorDraws
 
 # Anchors that differ only by a constant come to the very same numbers, and so to the same draws.
 _DECIMALS = 10
+_STEEPEST_BANK = 5  # in its mean slope. That of the best clinical item banks is about 3.
 
 
 @dataclass(frozen=True)
@@ -72,15 +73,17 @@ class Metric:
 def _candidates(items: ItemModel, anchors: Anchors) -> Iterator[Metric]:
     """One for each variable that may place the items on the trait, as a difficulty or an easiness.
 
-    Flat slopes show a wide unit, such as that of T scores. Steep ones are just good items.
+    Flat slopes show a wide unit, such as that of T scores. Steep ones are just good items, unless
+    they are steeper than any real ones.
     """
-    wide_unit = float(np.exp(-np.log(anchors.values.get("slope", np.ones(1))).mean()))
+    slope = float(np.exp(np.log(anchors.values.get("slope", np.ones(1))).mean()))
+    units = [1.0] if 1 <= slope <= _STEEPEST_BANK else [1 / slope, 1.0]
     for name, values in anchors.values.items():
         if name == "slope" or not items.model.extent(name):
             continue
         positive = items.model.is_positive(name)
         centre = float(np.log(values).mean() if positive else values.mean())
-        for unit in [wide_unit, 1.0] if wide_unit > 1 else [1.0]:
+        for unit in units:
             for origin in (centre, -centre):
                 conversions = dict.fromkeys(POPULATION, (0.0, unit))
                 conversions["trait_mean"], conversions["slope"] = (origin, unit), (0.0, 1 / unit)

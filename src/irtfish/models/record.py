@@ -1,5 +1,6 @@
 """What is known of one model: the facts that its record states, and those that its file shows."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -57,6 +58,12 @@ class Model:
     @cached_property
     def priors(self) -> dict[str, tuple[str, str]]:
         return stated_priors(self.code)
+
+    @property
+    def curves_digest(self) -> str:
+        """Changes with anything in the file but its comments, its spacing and its priors."""
+        code = re.sub(r"\w+\s*~[^;]*;|\s+", "", self.code)
+        return hashlib.sha256(code.encode()).hexdigest()[:16]
 
     def extent(self, variable: str) -> Extent | None:
         return self.parameters[variable].extent if variable in self.parameters else None

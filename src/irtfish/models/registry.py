@@ -110,7 +110,7 @@ def find(name: str, modelling: Modelling = Modelling()) -> tuple[Model, Modellin
         users = Model(path.stem, "your own model", f"as in {path.name}", "", user_file=path)
         for built_in in MODELS:  # A changed copy of one may still derive its thresholds alike.
             if users.derivations and users.derivations == built_in.derivations:
-                users = replace(users, to_sampled=built_in.to_sampled)
+                users = replace(users, to_sampled=built_in.to_sampled, ordered=built_in.ordered)
         # Nothing is known of its curves, so it gets the most careful treatment.
         return replace(users, ordinal=True, curves_may_fall=True), modelling
     known = {

@@ -54,6 +54,7 @@ class Run:
     seed: int
     versions: dict[str, str]
     seconds: dict[str, float]
+    model_digest: str | None = None  # of a user's Stan file, which may be edited afterwards
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,11 @@ def _score_table(fit: Fit, responses: Responses, scoring: Scoring) -> pd.DataFra
 def score_persons(fit: Fit, responses: Responses, scoring: Scoring, pool: Workers) -> Scores:
     if scoring.plausible > MOST_SETS:
         raise InputError(f"--plausible can be at most {MOST_SETS}.")
+    if scoring.plausible and responses.row_counts is not None and responses.row_counts.max() > 1:
+        raise InputError(
+            f"Plausible values need a row for each person, but column {responses.coding.count} "
+            "counts several in a row. They would all share one value. Repeat each row that often."
+        )
     units, dataset = _Units.of(fit, scoring), fit.scale.design.dataset(responses)
     scored, merged_into = dataset.merged_by_score(fit.scale.sufficient)
     plausible = PlausibleValues(fit, responses, merged_into, scoring) if scoring.plausible else None
@@ -130,8 +135,9 @@ def score_persons(fit: Fit, responses: Responses, scoring: Scoring, pool: Worker
     if scoring.person_fit:
         columns |= joined(pool.run(fit_statistics(fit.table, dataset)))
     persons = person_table(responses, columns)
-    for n, values in enumerate(plausible.values if plausible else (), start=1):
-        persons[f"pv{n}"] = rounded(units.reported(units.natural(values)), DIGITS)
+    if plausible:
+        values = rounded(units.reported(units.natural(plausible.values)), DIGITS)
+        persons = persons.join(pd.DataFrame({f"pv{n}": x for n, x in enumerate(values, start=1)}))
 
     notices = [
         f"The fit is not trusted, so neither are these scores. {x}" for x in fit.problems[:1]
