@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import os
 import re
 import sys
@@ -88,7 +89,7 @@ def _bytes_of(path: str) -> bytes:
         return _unzipped(data) if data.startswith(_ZIP) else data
     except (zipfile.BadZipFile, RuntimeError, UnicodeError) as error:  # damaged, or has a password
         raise InputError(f"Cannot read the file as a workbook or zip archive: {error}.") from error
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(
             f"Cannot read {path}: {getattr(error, 'strerror', '') or error}."
         ) from error
