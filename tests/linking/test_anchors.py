@@ -159,6 +159,23 @@ def test_anchors_from_another_split_are_refused(tmp_path):
         quick(DATA / "science.csv", split=4, anchor=tmp_path / "first" / "parameters.csv")
 
 
+@pytest.mark.parametrize(
+    ("options", "later"),
+    [({"split": 3}, {}), ({}, {"free": "Work"}), ({"split": 3}, {"free": "Work"})],
+)
+def test_an_item_is_reversed_as_it_was_for_the_anchors(options, later, tmp_path):
+    frame = pd.read_csv(DATA / "science.csv")
+    turned = frame.assign(Work=5 - frame["Work"])
+    quick(turned, reverse="Work", out=tmp_path / "first", **options, **BRIEF)
+    able = (frame > 1).all(axis=1)  # Nobody here shows the scale's lowest category.
+    modelling = Modelling(anchor=tmp_path / "first" / "parameters.csv", **later)
+    job = prepare(turned[able][:40], [], Reading(**options), modelling, Running())
+    scores = frame[able][:40] >= 3 if options else frame[able][:40] - 1
+    found = job.dataset.patterns.score[job.responses.pattern_of]
+    np.testing.assert_array_equal(found, scores.sum(axis=1))
+    assert job.responses.coding.reverse == ("Work",)
+
+
 def bank_file(path, **columns):
     pd.DataFrame(columns).to_csv(path, index=False)
     return path

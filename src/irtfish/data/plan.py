@@ -9,7 +9,7 @@ from irtfish.data.answers import Answers, without_absentees
 from irtfish.data.arrange import Arranged
 from irtfish.data.cells import MISSING_MARKS, folded, integer, plain
 from irtfish.data.codebook import Codebook
-from irtfish.data.coded import Item
+from irtfish.data.coded import Coding, Item
 from irtfish.data.key import scored_by_key
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
@@ -44,6 +44,7 @@ def plan_items(
     codebook: Codebook,
     known: Sequence[Item],
     anchors: Mapping[str, Sequence[str]],
+    earlier: Coding | None,
     problems: Problems,
 ) -> CodingPlan:
     reading = replace(reading, levels=_levels(data.items, reading))
@@ -51,6 +52,9 @@ def plan_items(
         [*(item.name for item in data.items), *data.table.columns, *data.left_out]
     )
     reverse = set(must_match(reading.reverse, names, "--reverse")) | codebook.reverse
+    if earlier and (earlier.split is None) != (reading.split is None):
+        earlier = None  # One of the two files was made binary beforehand.
+    reverse |= set(earlier.reverse if earlier else ())
     kept = set(must_match(reading.keep, names, "--keep"))
     fixed = {item.name: item.codes for item in known}
     screening = Screening(reading, kept, codebook.rows, problems)
@@ -76,6 +80,9 @@ def plan_items(
         free, constant, common = _free_scales(items, fixed, reverse, screening)
         common = range(0) if reading.levels else common
         binary, ordinal = split_scales(free, reading.split, reverse, common, problems), []
+        # Mirroring depends on the range of codes, which this sample may not show in full.
+        as_before = earlier.category_of if earlier else {}
+        binary = [replace(s, category_of=s.category_of | as_before.get(s.name, {})) for s in binary]
 
     screening.report_weights()
     if reading.omitted == "wrong":

@@ -46,6 +46,7 @@ def read_responses(
     one_trait: bool = True,
     anchors: Mapping[str, Sequence[str]] = MappingProxyType({}),
     known: Sequence[Item] = (),
+    earlier: Coding | None = None,
     command: Sequence[str] = ("irtfish", "fit"),
     other_options: Sequence[str] = (),
 ) -> Responses:
@@ -54,8 +55,9 @@ def read_responses(
     `variables` and `factors` are columns that describe persons; factors are always categorical.
     `curves_may_fall` admits reversed items. `anchors` link the forms that they are in, and stay
     however they were answered; each comes with the codes of its thresholds, where it has any.
-    Items in `known` keep those codes. A refusal ends with `command`, the path, `other_options`
-    and the mended reading options, which have been tried if they need nothing from the user.
+    Items in `known` keep those codes, and the items of an `earlier` fit are reversed and split as
+    they were there. A refusal ends with `command`, the path, `other_options` and the mended
+    reading options, which have been tried if they need nothing from the user.
     Without `one_trait`, the items may form scales that run against each other.
     """
     table = read_table(source, reading)
@@ -66,7 +68,9 @@ def read_responses(
         try:
             data = _arranged(table, codebook, codes, variables, factors, problems)
             if data:
-                plan = plan_items(data, problems.reading, codebook, known, anchors, problems)
+                plan = plan_items(
+                    data, problems.reading, codebook, known, anchors, earlier, problems
+                )
                 responses = _screened(data, plan, anchors, curves_may_fall, one_trait, problems)
                 if responses and not problems and not problems.mending:
                     return responses

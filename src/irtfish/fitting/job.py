@@ -154,6 +154,7 @@ def prepare(
         and all(choice.model.curves_may_fall and not choice.model.user_file for choice in choices),
         anchors=anchors.step_codes if anchors else {},
         known=known or (anchors.items if anchors else ()),
+        earlier=anchors.coding if anchors else None,
         other_options=[*typed, f"--out={os.fspath(out)}"] if out else typed,
     )
     ordinal = any(len(item.codes) > 2 for item in responses.items)

@@ -99,8 +99,6 @@ class AnchorFile:
                     f"--recode has changed since the anchors' fit, which had "
                     f"{','.join(then.recode) or 'none'}. Check the scores of {listed(recoded)}."
                 )
-            if again := [name for name in used if name in then.reverse and name not in now.reverse]:
-                notices.append(f"Reversed {listed(again)}, as in the anchors' fit.")
         return notices
 
     def completing(self, modelling: Modelling) -> Modelling:
