@@ -38,3 +38,11 @@ def test_a_rare_real_end_passes(read, simulate, persons):
     for seed in range(8):
         frame = simulate(persons, [9] * 6, slopes=0.8, seed=seed).clip(lower=4)
         assert len(read(frame).items) == 6
+
+
+def test_filter_questions_and_stop_rules_are_no_pass_marks(read, simulate):
+    frame = simulate(2000, [2] * 8, lowest=0)
+    filtered = frame.astype(float)
+    filtered.loc[frame["q1"] == 0, "q5":] = np.nan
+    stopped = frame.where((1 - frame).cumsum(axis=1) - (1 - frame) == 0)
+    assert [len(read(each).items) for each in (filtered, stopped)] == [8, 8]

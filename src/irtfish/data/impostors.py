@@ -49,11 +49,17 @@ def _decided_by(rest: Floats, patterns: Patterns) -> list[int]:
             continue
         mine = structure.item[row] == item
         sums, counts = rest[mine], np.repeat(patterns.counts, patterns.answered)[mine]
+        # Only persons with equally many responses are compared, for under a filter question or a
+        # stop rule it is the item that decides the sum.
+        length = np.repeat(patterns.answered, patterns.answered)[mine]
         near = max(1, np.sqrt(np.cov(sums, fweights=counts, ddof=0)) / 4)
         evidence = 0.0
         for cut in (highest[rows[:-1]] + lowest[rows[1:]]) / 2:
-            below, above = (counts[(d > 0) & (d < near)].sum() for d in (cut - sums, sums - cut))
-            evidence += gammaln(below + above + 1) - gammaln(below + 1) - gammaln(above + 1)
+            below, above = (
+                np.bincount(length, counts * ((d > 0) & (d < near)))
+                for d in (cut - sums, sums - cut)
+            )
+            evidence += (gammaln(below + above + 1) - gammaln(below + 1) - gammaln(above + 1)).sum()
         if evidence > _LEAST_EVIDENCE:
             found.append(item)
     return found
