@@ -95,7 +95,13 @@ def _wide(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
     ids = rows + 1 if roles.id is None else _ids(table, roles.id, problems)
     counts = None if roles.count is None else _counts(table, roles.count, problems)
     no_items = {table.row_names, *roles.factors, *roles.records}
-    names = [n for n in _wanted(roles.others, table.columns, reading) if n not in no_items]
+    wanted = _wanted(roles.others, table.columns, reading)
+    names = [name for name in wanted if name not in no_items]
+    if not set(wanted).isdisjoint(roles.records):
+        problems.notices.append(
+            "The file looks like a survey platform's export, so columns with the names of its "
+            "records are left out. If one is an item, give its full name in --keep."
+        )
     table.refuse_faults(names)
     missing = _no_response(reading, table.columns)
     items = [Answers(table.columns[n], rows, rows, counts, missing(n), table.place) for n in names]

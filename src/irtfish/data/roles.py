@@ -23,8 +23,8 @@ _LONG_NAMES = ("id", "item", "resp")  # the Item Response Warehouse's standard
 # Only a survey platform writes such names, so one of them shows that the file is an export.
 _PLATFORM_NAME = re.compile(
     r"(start|end|recorded) ?date|(response|collector|record)[ _]?id|ip ?address|redcap_.+"
-    r"|duration \(in seconds\)|recipient.+|externalreference|location(lat|long)itude"
-    r"|distributionchannel|userlanguage",
+    r"|duration \(in seconds\)|recipient(firstname|lastname|email)|externalreference"
+    r"|location(lat|long)itude|distributionchannel|userlanguage",
     re.IGNORECASE,
 )
 # In an export these are the platform's too. Elsewhere they may well be items.
