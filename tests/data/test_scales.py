@@ -65,3 +65,11 @@ def test_reversing_before_a_split_needs_the_ends(read, saved, clean):
     clean["calm"] = clean["calm"].clip(lower=2)
     path = saved(clean.assign(calm=6 - clean["calm"]))
     assert read.mended(path, reverse="calm", split=3).digest == read(clean, split=3).digest
+
+
+@pytest.mark.parametrize("points", [(-0.25, 0, 1), (0, 0.25, 1), (0, 50, 100)])
+def test_spaced_codes_gain_no_empty_or_missing_category(read, saved, simulate, points):
+    frame = simulate(400, [3] * 6, lowest=0)
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.05)
+    responses = read.mended(saved(frame.replace(dict(enumerate(points))).fillna(999)))
+    np.testing.assert_array_equal(read.matrix(responses), frame.fillna(-1))

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from irtfish.data import limits
 from irtfish.data.answers import Answers
@@ -15,6 +16,7 @@ from irtfish.errors import InputError
 from irtfish.wording import listed
 
 BINARY_CODES = ("0", "1")  # of an item that a key or --split has scored
+_FEW_PERSONS = 10  # in a category, so that the next one can be empty by chance
 _MOST_PARTS = 20  # of one point. Finer steps would fit any rounded measurement.
 
 
@@ -79,7 +81,7 @@ def numeric_scale(
             exclude=[item.name],
         )
         return None
-    thin = counts[span[-1] if reverse else span[0]] <= max(10, sum(counts.values()) / 20)
+    thin = counts[span[-1] if reverse else span[0]] <= max(_FEW_PERSONS, sum(counts.values()) / 20)
     if thin and span[0] in common and span[-1] in common and len(common) <= limits.CATEGORIES:
         if not reverse:
             span = range(common.start, span.stop)
@@ -106,6 +108,11 @@ def fraction_codes(item: Answers) -> list[str]:
         steps = {round(value * parts): answer for answer, value in values.items()}
         exact = all(abs(values[answer] - k / parts) <= rounding for k, answer in steps.items())
         size = max(steps) - min(steps) + 1
+        # A step that nobody is on, between two that many are on, shows that the parts are unequal.
+        exact &= all(
+            b == a + 1 or min(item.counts[steps[a]], item.counts[steps[b]]) <= _FEW_PERSONS
+            for a, b in pairwise(steps)
+        )
         if exact and len(steps) == len(values) and size <= min(2 * len(steps), limits.CATEGORIES):
             span = range(min(steps), max(steps) + 1)
             return [steps.get(k, plain(str(round(k / parts, digits)))) for k in span]

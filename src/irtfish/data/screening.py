@@ -48,6 +48,8 @@ UNSCORED_REMEDY = (
     "in --recode='7?=0,1?=1,2?=2' for TIMSS"
 )
 _REAL = " If they are real categories, name them in --keep-codes."  # overrules a doubted code
+_LIST_ALL = " If they belong to the scale, list all its codes in --levels."
+_NINES = re.compile(r"-9+|9{3,}")  # 9 and 99 may be among spaced codes, as in 0, 33, 66 and 99.
 Labelled = tuple[Answers, Sequence[str]]  # an item and its labels, lowest first
 
 
@@ -236,6 +238,10 @@ class Screening:
         return self._report_codes([*regular, *kept], strays, run)
 
     def _refuse_spaced(self, items: Sequence[Answers]) -> None:
+        strays = {i.name: set(filter(_NINES.fullmatch, i.counts)) for i in items}
+        if any(strays.values()):  # The advice below would make them categories.
+            report_strays(items, strays, "codes of the scale", self.problems, _LIST_ALL)
+            return
         codes = sorted({answer for item in items for answer in item.counts}, key=in_order)
         text = f"The codes {listed(codes)} are not consecutive whole numbers"
         if 2 * len(codes) <= 3 * max(len(item.counts) for item in items):
@@ -264,9 +270,7 @@ class Screening:
                 keep_codes=map(str, beyond),
             )
             strays = {name: each - set(map(str, beyond)) for name, each in strays.items()}
-        otherwise = _REAL
-        if not codes:
-            otherwise = " If they belong to the scale, list all its codes in --levels."
+        otherwise = _REAL if codes else _LIST_ALL
         return report_strays(items, strays, "codes of the scale", self.problems, otherwise)
 
     def _keep_binary(self, items: Sequence[Answers], strays: Strays) -> list[Answers]:
