@@ -81,3 +81,8 @@ def test_one_partial_credit_item_among_chosen_items(read, simulate):
     frame = simulate(200, [2] * 6 + [3], lowest=0)
     assert "odd one" in read.refusal(frame)
     assert read(frame, items="q*").items[-1].codes == tuple("012")
+
+
+def test_a_labelled_item_called_weight_is_no_sampling_weight(read, simulate):
+    frame = simulate(100, [3] * 5).replace({1: "low", 2: "mid", 3: "high"})
+    assert "sampling" not in read.refusal(frame.rename(columns={"q1": "weight"}))

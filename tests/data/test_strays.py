@@ -27,3 +27,19 @@ def test_an_occasional_minus_one(read, simulate):
 def test_a_row_of_totals(read, saved, clean):
     clean.loc[80] = ["Total", *clean.drop(columns="id").sum()]
     assert "On line 82" in read.refusal(saved(clean))
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [
+        ("Does not apply", "Applies fully"),
+        ("Not sure at all", "Certain"),
+        ("Declined a lot", "Improved a lot"),
+    ],
+)
+def test_a_scale_end_that_starts_like_a_refusal(read, simulate, low, high):
+    frame = simulate(200, [5] * 6, lowest=-2)
+    labelled = frame.astype(object).replace({-2: f"−2 = {low}", 2: f"2 = {high}"})
+    assert read(labelled).digest == read(frame).digest
+    labelled.iloc[:9, 0] = "3 = Don't know/refused"
+    assert "--missing" in read.refusal(labelled)

@@ -15,8 +15,8 @@ from irtfish.wording import listed
 # `1 - Never`, `1 = Never`, `1. Never`, `(1) Never`, `1 (Never)` and `Never (1)`, but no quantity
 # such as `1-2 times` or `3 or more`.
 _NUMBERED = (
-    re.compile(r"[(\[]?(?P<code>[+-]?[0-9]{1,3}) ?[-–—=:.,)\](] ?(?P<label>[^\W\d_].*?)\)?"),
-    re.compile(r"(?P<label>[^\W\d_].*?) ?[(\[](?P<code>[+-]?[0-9]{1,3})[)\]]"),
+    re.compile(r"[(\[]?(?P<code>[-+−]?[0-9]{1,3}) ?[-–—=:.,)\](] ?(?P<label>[^\W\d_].*?)\)?"),
+    re.compile(r"(?P<label>[^\W\d_].*?) ?[(\[](?P<code>[-+−]?[0-9]{1,3})[)\]]"),
 )
 
 

@@ -77,7 +77,7 @@ class Screening:
             )
 
     def not_an_item(self, item: Answers, why: str, can_keep: bool = True) -> None:
-        if WEIGHT_NAME.fullmatch(item.name):
+        if _may_be_weight(item):
             self.weights.append(item.name)
             return
         if _COUNT_NAME.fullmatch(item.name) and item.row_counts is None:
@@ -168,12 +168,7 @@ class Screening:
         for item in items:
             shared = alone or item.name in self.kept or any(users[a] > 1 for a in item.counts)
             few = len(item.counts) <= 2 * _MOST_CODES
-            if (
-                shared
-                and few
-                and not WEIGHT_NAME.fullmatch(item.name)
-                and (alone or not self.reading.levels)
-            ):
+            if shared and few and not _may_be_weight(item) and (alone or not self.reading.levels):
                 labels |= {a: item.as_typed(a) for a in item.counts if a not in labels}
                 names.append(item.name)
             elif self.reading.levels:
@@ -303,6 +298,10 @@ class Screening:
                 )
                 refused.add(item.name)
         return [item for item in items if item.name not in refused]
+
+
+def _may_be_weight(item: Answers) -> bool:
+    return bool(WEIGHT_NAME.fullmatch(item.name)) and any(map(number, item.counts))
 
 
 def _all_rare(

@@ -15,8 +15,11 @@ Strays = dict[str, set[str]]  # by item
 _DECLINES = re.compile(
     r"\b(do(n'?t| not|es not|esn'?t) (know|apply)|dk|n/?a|refus(ed|al)|declined?|missing|skipped"
     r"|not (applicable|answered|asked|reached|administered|sure)|no (answer|response|opinion)"
-    r"|(prefer|rather) not|can('?t|not) (say|choose)|omitted|unsure)\b"
+    r"|(prefer|rather) not|can('?t|not) (say|choose)|omitted|unsure)"
+    r"($| ?[^\w ]| (to|or|data|values?)\b)"
 )
+# Where the other end is "Applies fully" or "Very sure", its negation is a point of the scale.
+_GRADED = re.compile(r"\b(?:appl|sure)")
 
 
 def integer_counts(item: Answers) -> dict[int, int]:
@@ -68,7 +71,9 @@ def declined(item: Answers) -> set[str]:
     """The codes with a label such as "Don't know", unless it is a midpoint among the others."""
     labels = item.column.labels
     codes = [a for a in sorted({*item.counts, *labels}, key=in_order) if a not in item.missing]
-    real = [k for k, a in enumerate(codes) if not _DECLINES.match(plain(labels.get(a, "")))]
+    texts = [plain(labels.get(a, "")) for a in codes]
+    graded = {stem for text in texts if not _DECLINES.match(text) for stem in _GRADED.findall(text)}
+    real = [k for k, t in enumerate(texts) if not _DECLINES.match(t) or any(s in t for s in graded)]
     return set(codes[: real[0]] + codes[real[-1] + 1 :]) & item.counts.keys() if real else set()
 
 
