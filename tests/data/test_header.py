@@ -40,3 +40,10 @@ def test_a_first_person_who_was_absent_is_no_header(read, saved, clean):
     frame = clean.astype(str).assign(id="P" + clean["id"])
     frame.iloc[0, 1:] = "absent"
     assert len(read.mended(saved(frame)).ids) == 80
+
+
+def test_a_first_person_with_labels_that_nobody_repeats_is_no_header(read, saved, simulate):
+    frame = simulate(100, [5] * 8).astype(str)
+    frame.iloc[0] = ["1 - Never", "2 - Rarely"] * 4
+    frame.insert(0, "id", [f"P{k}" for k in range(100)])
+    assert read(saved(frame)).patterns.n_persons == 100

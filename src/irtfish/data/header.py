@@ -90,8 +90,9 @@ def header_rows(rows: Sequence[Row], start: int) -> tuple[int, int]:
         )
         later = {cell for other in below for cell in other}
         recurs = 4 * sum(word in later for word in words.values()) > len(words)
-        # One word all along the row, such as `absent`, is a person's unless the corner is empty.
-        monotonous = 0 in words and len(set(words.values())) <= min(2, len(words) - 1)
+        # A few words along the row, such as `absent`, are a person's unless the corner is empty.
+        few = max(min(2, len(words) - 1), len(words) / 2)
+        monotonous = 0 in words and len(set(words.values())) <= few
         if recurs or monotonous or 2 * coded <= sum(map(bool, columns)):
             break
         last += 1
