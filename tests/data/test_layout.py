@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from irtfish.data.read import read_coded
@@ -62,3 +63,23 @@ def test_transposing_an_array(read, scored):
 def test_more_items_than_persons_is_not_transposed(read, simulate):
     frame = simulate(20, [2] * 60, lowest=0)
     assert read(frame.assign(id=[f"P{k}" for k in range(20)])).patterns.n_persons == 20
+
+
+def test_school_subjects_beside_ids_are_not_transposed(read, clean):
+    frame = clean.set_axis(["id", *(f"subject{k}" for k in range(6))], axis=1)
+    assert len(read(frame).items) == 6
+
+
+def test_a_notice_shows_how_the_first_line_was_split(read):
+    path = "exports/response_strings.txt"
+    line = (read.inputs / path).read_text().splitlines()[0]
+    assert any(f"responses '{line[6:17]}'" in each for each in read(path, strings="7-17").notices)
+
+
+def test_scoring_strings_gives_advice_that_leads_somewhere(read):
+    coding = read("exports/response_strings.txt", strings="7-18").coding
+    frame = pd.DataFrame({"id": ["a", "b"], "answers": ["10101", "11100"]})
+    with pytest.raises(InputError, match=r"give --strings\.$"):
+        read_coded(frame, coding)
+    with pytest.raises(InputError, match="one character for each"):
+        read_coded(frame, coding, strings="answers")

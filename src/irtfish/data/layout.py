@@ -13,7 +13,7 @@ from irtfish.data.header import are_strings
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
 from irtfish.data.raw_table import Column, RawTable, column_of, generated_names, table_of
-from irtfish.data.roles import must_match
+from irtfish.data.roles import ID_NAME, must_match
 from irtfish.errors import InputError
 from irtfish.wording import listed, shortened
 
@@ -45,7 +45,10 @@ def read_fixed_width(text: str, span: slice, header: str) -> RawTable:
     ids = pd.Series([tidy(f"{row[: span.start]} {row[span.stop :]}") for row in rows])
     strings = column_of("", pd.Series([row.ljust(span.stop)[span] for row in rows]))
     columns = [*([column_of("id", ids)] if ids.any() else []), *_characters(strings)]
-    return replace(table_of(columns, lambda row: f"line {line_of[row]}"), named=False)
+    # A span that is one character out moves a response into the ID, which nothing else would show.
+    parts = f"the ID '{shortened(ids[0])}' and the responses '{shortened(rows[0][span])}'"
+    notices = [f"Split line {line_of[0]} into {parts}."] if ids.any() else []
+    return replace(table_of(columns, lambda row: f"line {line_of[row]}", notices), named=False)
 
 
 def _characters(column: Column) -> list[Column]:
@@ -120,7 +123,7 @@ def report_transposed(table: RawTable, problems: Problems) -> None:
 
     if (
         _ITEM_HEADING.fullmatch(first.name)
-        or all_match(_PERSON_NAME, names)
+        or (all_match(_PERSON_NAME, names) and (wide or not ID_NAME.fullmatch(first.name)))
         or (wide and all_match(_ITEM_NAME, first.texts))
         or (wide and first.name == table.row_names and all_match(r"[Pp][0-9]+", names))
     ):

@@ -201,17 +201,24 @@ def read_coded(
     problems = Problems(given, _command(command, source, other_options))
     data = arrange(table, roles, reading, problems)
 
+    strings = "If each character of a column is one response, give --strings."
     if not table.named and not columns.keys() >= coding.category_of.keys():
+        if given.strings:
+            strings = "Strings must have one character for each of item1, item2 and so on."
         raise InputError(
             "The columns have no names, so nothing says which of the fit's items they are. "
-            f"Name them in a header: {listed(coding.category_of)}. If each character is one "
-            "response, give --strings."
+            f"Name them in a header: {listed(coding.category_of)}. {strings}"
         )
     ignored = {*coding.left_out, *coding.variables, coding.id}
     others = [item.name for item in data.items if item.name not in coding.category_of]
     first = next(iter(columns.values()))
     if len(others) == len(data.items) and not coding.category_of.keys().isdisjoint(first.texts):
         problems.add("The fit's items are in rows here. Add --transpose, or --long for long data.")
+    elif others and len(others) == len(data.items):
+        problems.add(
+            f"The fit has no item named {listed(others)}; its items are "
+            f"{listed(coding.category_of)}. Correct the names. {strings}"
+        )
     elif unknown := [name for name in others if name not in ignored]:
         problems.add(
             f"The fit has no item named {listed(unknown)}; its items are "

@@ -14,7 +14,7 @@ from irtfish.errors import InputError
 from irtfish.wording import listed
 
 # Only names that can hardly be an item's, as such a column is taken without asking.
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"[ps]?id|(person|subject|subj|respondent|response|participant|student|examinee|candidate|case|user)"
     r"[ _.-]?(id)?|record[ _]?id",
     re.IGNORECASE,
@@ -119,7 +119,7 @@ def assign_roles(
         busy |= {*reading.items, *reading.keep}
         free = [name for name in names if name not in busy]
         likely = [name for name in free if name.casefold() == "id"]
-        likely += [name for name in free if _ID_NAME.fullmatch(name)]
+        likely += [name for name in free if ID_NAME.fullmatch(name)]
         likely += [name for name in free if name == table.row_names]
         id = likely[0] if likely else None
     others = tuple(name for name in names if name not in (*taken, id))
