@@ -46,3 +46,11 @@ def test_filter_questions_and_stop_rules_are_no_pass_marks(read, simulate):
     filtered.loc[frame["q1"] == 0, "q5":] = np.nan
     stopped = frame.where((1 - frame).cumsum(axis=1) - (1 - frame) == 0)
     assert [len(read(each).items) for each in (filtered, stopped)] == [8, 8]
+
+
+def test_persons_who_favour_both_ends_make_neither_false(read):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        latent = rng.normal(size=(1000, 1)) * 1.2 + rng.logistic(size=(1000, 10))
+        latent *= rng.lognormal(0, 0.7, (1000, 1))
+        assert len(read(1 + np.digitize(latent, [-2.5, -0.8, 0.8, 2.5])).items) == 10

@@ -15,6 +15,9 @@ _LEAST_EVIDENCE = 9.0
 # items with that code. One item alone is no guide: careless persons can fill a real, rare end.
 _CLEARLY_SHORT = 4.0
 _LEAST_RISE = 0.3  # SDs of the rest. Unless the neighbour stands out, an average end says nothing.
+# Times the usual variance of the other responses, beside the code. It stays under 1.13 beside a
+# simulated "don't know", and is about 1.3 where some persons favour both ends of the scale.
+_EXTREME_STYLE = 1.2
 _MOST_END_CODES = 8  # Each takes a pass over the responses, and few files have more than four.
 
 
@@ -108,8 +111,12 @@ def _false_end(patterns: Patterns, items: Ints, inward: Ints, directions: Floats
     variance = (second / n.clip(1) - centre**2).clip(1e-12)
     outward = -inward * np.sign(directions[items])
     # A person who gave the code many times is still one witness.
-    times = (chosen @ np.isin(np.arange(structure.n_rows), end).astype(float)).clip(1)
-    n_end = (chosen.T @ (patterns.counts * (size > 0) / times))[end]
+    times = chosen @ np.isin(np.arange(structure.n_rows), end).astype(float)
+    n_end = (chosen.T @ (patterns.counts * (size > 0) / times.clip(1)))[end]
+    squares = chosen @ value**2
+    beside, usual = (
+        w @ squares / max(w @ size, 1) for w in (patterns.counts * times, patterns.counts)
+    )
     n_next = moments[0, end + inward]
     at_end, at_next = (
         outward * (moments[1, rows] / moments[0, rows].clip(1) - centre) / np.sqrt(variance)
@@ -118,6 +125,8 @@ def _false_end(patterns: Patterns, items: Ints, inward: Ints, directions: Floats
     weight = n_end * n_next / (n_end + n_next).clip(1)
     short = weight @ (at_next - at_end) > _CLEARLY_SHORT * np.sqrt(weight.sum())
     beyond, next_beyond = (weight @ each / max(weight.sum(), 1) for each in (at_end, at_next))
-    together = short and next_beyond > max(_LEAST_RISE, 3 * beyond)
+    together = (
+        short and next_beyond > max(_LEAST_RISE, 3 * beyond) and beside < _EXTREME_STYLE * usual
+    )
     sound = (at_end * np.sqrt(n_end) > 3) & (at_end > at_next / 2)
     return np.asarray(together & ~sound & (n_end > 0))
