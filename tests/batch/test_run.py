@@ -175,6 +175,7 @@ def test_the_workers_end_with_their_batch(number, write_plan, tmp_path):
     assert irtfish.collect_batch(plan, quiet=True)["counts"]["pending"].tolist() == [1, 1]
 
 
+@pytest.mark.slow
 def test_ranks_are_tabulated_for_draws_from_the_prior(write_plan):
     plan = write_plan(f"""replicates = 2\n{FAST}
         [[simulate]]

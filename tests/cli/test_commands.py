@@ -39,7 +39,7 @@ def test_fit_writes_the_promised_files(tmp_path):
     record = json.loads((folder / "fit.json").read_text())
     assert (record["format_version"], record["model"], record["trusted"]) == (2, "pcm", True)
     assert [record["data"][key] for key in ("persons", "items", "responses")] == [392, 4, 1568]
-    assert {"options", "seed", "versions", "seconds"} == record["run"].keys()
+    assert {"options", "seed", "versions", "seconds", "model_digest"} == record["run"].keys()
 
     posterior = arviz.from_netcdf(folder / "posterior.nc").posterior
     assert posterior["step"].values[0] == "Comfort:2"

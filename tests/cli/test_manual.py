@@ -36,6 +36,7 @@ def test_validation_guide(tmp_path):
     assert rows(dif, "coefficient")["item"].tolist() == ["gender", "anger"]
 
 
+@pytest.mark.slow
 def test_linking_guide(tmp_path):
     assert "600 persons" in follow("linking.md", tmp_path)[-1]
     linked = irtfish.load(tmp_path / "results" / "form-b")

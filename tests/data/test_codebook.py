@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from irtfish.linking.anchor_file import read_anchors
+from irtfish.linking.reading import read_anchors
 
 DETAILS = "Exported by,Item bank,version 3,today\nItem\n\n"
 

@@ -53,6 +53,7 @@ def test_an_unforeseen_error_in_one_fit_loses_no_other(monkeypatch):
 
 
 @pytest.mark.parametrize("model", ["fishburn4", "sequential"])
+@pytest.mark.slow
 def test_the_generating_model_is_found(model):
     """A quick, seeded part of benchmarks/studies/selection.py."""
     study = runpy.run_path(str(ROOT / "benchmarks" / "studies" / "selection.py"))

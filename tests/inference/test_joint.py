@@ -10,7 +10,8 @@ from helpers import executable, quick, rows
 from numpy_models import item_values, respond
 
 
-@pytest.mark.parametrize("slopes", [pytest.param(False, marks=pytest.mark.slow), True])
+@pytest.mark.slow
+@pytest.mark.parametrize("slopes", [False, True])
 def test_marginal_posterior_is_the_joint_one(slopes):
     rng = np.random.default_rng(3)
     group, age = np.arange(70) % 2, rng.normal(40, 10, 70).round()

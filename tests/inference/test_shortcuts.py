@@ -87,9 +87,10 @@ def test_a_hessian_from_a_subsample_gives_the_same_posterior(monkeypatch):
     monkeypatch.setattr(approximation, "laplace", spied)
     monkeypatch.setattr(approximation, "_LEAST_SAVING", 1)
     part = quick(frame, "grm", keep="i*", method="importance")
+    in_subsample = max(used)
     monkeypatch.setattr(approximation, "_LEAST_SAVING", np.inf)
     whole = quick(frame, "grm", keep="i*", method="importance", seed=2)
-    assert max(used[:-1]) < used[-1] / 2
+    assert in_subsample < used[-1] / 2
     assert_same_posterior(part, whole)
 
 

@@ -12,7 +12,7 @@ from irtfish import InputError, models
 from irtfish.data.coded import Item
 from irtfish.data.options import Reading
 from irtfish.fitting.job import prepare
-from irtfish.linking.anchor_file import read_anchors
+from irtfish.linking.reading import read_anchors
 from irtfish.options import Modelling, Running
 
 from helpers import DATA, ESTIMATES, ROOT, covers, fitted, quick, rows
@@ -171,6 +171,8 @@ def test_an_item_is_reversed_as_it_was_for_the_anchors(options, later, tmp_path)
     modelling = Modelling(anchor=tmp_path / "first" / "parameters.csv", **later)
     job = prepare(turned[able][:40], [], Reading(**options), modelling, Running())
     scores = frame[able][:40] >= 3 if options else frame[able][:40] - 1
+    if not options:  # An item that is estimated afresh counts from the lowest category it shows.
+        scores["Work"] -= 1
     found = job.dataset.patterns.score[job.responses.pattern_of]
     np.testing.assert_array_equal(found, scores.sum(axis=1))
     assert job.responses.coding.reverse == ("Work",)

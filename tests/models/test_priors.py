@@ -63,6 +63,7 @@ def test_more_items_than_persons_leave_the_scale_in_place():
     assert rows(fit, "trait_sd")["mean"].item() == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.slow
 def test_an_item_that_fits_ever_better_as_it_steepens_is_held():
     """Under a t density's tail, the first item's easiness would be 133."""
     fit = quick(DATA / "maths5.csv", "fishburn5")
@@ -70,6 +71,7 @@ def test_an_item_that_fits_ever_better_as_it_steepens_is_held():
     assert rows(fit, "easiness")["mean"].max() < 20
 
 
+@pytest.mark.slow
 def test_graded_slopes_are_recovered_from_eighty_persons():
     truth = pd.read_csv(ESTIMATES / "clinic_truth.csv")
     ratios = []

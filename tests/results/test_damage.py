@@ -85,11 +85,11 @@ def test_a_table_that_a_spreadsheet_rounded_is_explained(folder):
         irtfish.load(folder)
 
 
-def test_scoring_needs_neither_the_persons_nor_the_draws(folder, twins):
+def test_scoring_needs_neither_the_persons_nor_the_draws(folder):
+    whole = irtfish.score(folder, LSAT, quiet=True).persons
     for name in ("persons.csv", "posterior.nc"):
         (folder / name).unlink()
-    scores = (irtfish.score(path, LSAT, quiet=True).persons for path in (folder, twins[0]))
-    pd.testing.assert_frame_equal(*scores)
+    pd.testing.assert_frame_equal(irtfish.score(folder, LSAT, quiet=True).persons, whole)
 
 
 def test_the_draws_are_read_and_checked_without_the_persons_and_checks(folder, twins):

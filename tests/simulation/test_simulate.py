@@ -215,7 +215,7 @@ def test_bad_options(model, options, message):
         ("pcm", "item,category,threshold\na,2,0\na,1,0\na,3,0\n", "in order"),
         ("pcm", "item,easiness\na,1\n", "does not have"),
         ("sirm", "item,difficulty\na,-1\n", "above 0"),
-        ("rasch", "item,easiness\n", "no item"),
+        ("rasch", "item,easiness\n", "a header but no rows"),
         ("rasch", "item,easiness\nid,1\n", "rename the item"),
         ("rasch", "parameter,item,value\neasiness,a,1\ntrait_sd,,x\n", "must be a number"),
         ("rasch", "parameter,item,value\neasiness,a,1\ntrait_mean,,2\n", "give --trait-sd"),

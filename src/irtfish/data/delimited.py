@@ -84,7 +84,7 @@ def _first_below(rows: list[list[str]], header: int) -> int:
     for k in range(header + 1, len(rows)):
         if _filled(rows[k]):
             return header + 1 if len(rows[header + 1]) == len(rows[k]) else k
-    raise InputError("The file has a header but no rows of responses.")
+    raise InputError("The file has a header but no rows below it.")
 
 
 def _separator(data: bytes) -> str:

@@ -18,7 +18,8 @@ from irtfish.data.regression import LatentRegression, group_column, regression_f
 from irtfish.data.sources import Source
 from irtfish.errors import InputError
 from irtfish.inference.contract import check_source
-from irtfish.linking.anchor_file import AnchorFile, read_anchors
+from irtfish.linking.anchor_file import AnchorFile
+from irtfish.linking.reading import read_anchors
 from irtfish.models import Model
 from irtfish.options import Modelling, Running, as_arguments
 

@@ -11,7 +11,7 @@ from irtfish.data import limits
 from irtfish.data.coded import Item
 from irtfish.errors import InputError
 from irtfish.fitting.job import ALL, named_choices
-from irtfish.linking.anchor_file import read_anchors
+from irtfish.linking.reading import read_anchors
 from irtfish.models import Model
 from irtfish.options import Modelling
 from irtfish.simulation.given import Given

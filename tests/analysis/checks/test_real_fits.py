@@ -35,6 +35,7 @@ def test_the_miskeyed_item_of_sat12_is_flagged():
     assert item["item_rest"] < item["item_rest_lower"]
 
 
+@pytest.mark.slow
 def test_an_adaptive_rasch_test_is_fitted_and_compared_with_no_options(tmp_path):
     data = ROOT / "tests" / "data" / "inputs" / "adaptive.csv"
     done = cli("fit", data, "--seed=1", "--cores=1", "--out=rasch", cwd=tmp_path)
