@@ -40,3 +40,10 @@ def test_how_often_flat_ranks_are_rejected(values, shift, spread, least, most):
 def test_rates():
     table = rates(pd.DataFrame({"model": "a", "selected": [True] * 20 + [False] * 80}), ["model"])
     assert table.iloc[0].tolist() == ["a", 100, 0.2, pytest.approx(0.04)]
+
+
+def test_few_replicates_give_no_false_certainty():
+    rng = np.random.default_rng(0)
+    found = np.array([uniformity(np.eye(20)[rng.integers(20, size=40)]) for _ in range(4000)])
+    assert np.mean(found < 0.05) == pytest.approx(0.05, abs=0.015)
+    assert np.mean(found < 0.001) < 0.003

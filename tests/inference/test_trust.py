@@ -32,6 +32,13 @@ def test_best_of_several_modes_is_found_from_any_seed(seed):
     assert fit.indices.log_lik == pytest.approx(-58330.681, abs=0.1)
 
 
+def test_a_mode_in_which_every_curve_falls_is_found():
+    rng = np.random.default_rng(1)
+    frame = respond("fishburn5", rng.normal(0, 3.3, 400), [-4.4, -5.2, -4, -4.1], rng)
+    fit = quick(frame, "fishburn5", method="importance", draws=100)
+    assert rows(fit, "easiness")["q97.5"].max() < -1
+
+
 def test_a_second_mode_with_real_mass_is_not_trusted():
     """Two identical columns of counts make it a toss-up which item is the steep one."""
     frame = pd.read_csv(DATA / "maths5.csv")

@@ -12,6 +12,7 @@ from irtfish.core.arrays import Floats
 
 ERRORS = ["error", "squared_error", "covered", "width"]
 _DEGREES = 4  # of the polynomials that test the ranks: shift, spread, skew and tails
+_REPLICATES_OF_DOUBT = 100  # With this many, small p-values keep their level from 20 replicates up.
 _FEWEST_FOR_TEST = 20  # replicates; the chi-squared distribution holds only for many
 
 
@@ -45,9 +46,13 @@ def uniformity(shares: Floats) -> float:
     if len(shares) < _FEWEST_FOR_TEST:
         return float("nan")
     powers = np.vander(np.linspace(-1, 1, shares.shape[1]), _DEGREES + 1)[:, :-1]
-    scores = shares @ (powers - powers.mean(axis=0))
-    total = scores.sum(axis=0)
-    return float(chdtrc(_DEGREES, total @ np.linalg.pinv(scores.T @ scores) @ total))
+    powers -= powers.mean(axis=0)
+    scores = shares @ np.linalg.qr(powers)[0]  # uncorrelated, where a fit has one flat rank
+    total, covariance = scores.sum(axis=0), scores.T @ scores
+    # A few replicates can miss the rare outer bins, and so understate one direction's variance.
+    weight = _REPLICATES_OF_DOUBT / (_REPLICATES_OF_DOUBT + len(shares))
+    covariance += weight * (np.trace(covariance) / _DEGREES * np.eye(_DEGREES) - covariance)
+    return float(chdtrc(_DEGREES, total @ np.linalg.pinv(covariance) @ total))
 
 
 def rates(events: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

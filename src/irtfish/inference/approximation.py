@@ -21,7 +21,7 @@ _TRIAL_DRAWS, _MOST_VARIANCE = 32, 0.6
 _LEAST_SAVING = 3  # all patterns, over the subsample's
 # A category that n persons chose adds about 1 / n to the variance of the log weights, through its
 # skew. Below this sum, moving the approximation would cost more than it saves.
-_LEAST_SKEW = 0.1
+_LEAST_SKEW = 0.3
 _PAIRS = 150  # of opposite draws, whose mean gradient then errs by a small part of an SD
 _PROBES = (24, 24, 160)  # Two short rounds find the units, and a long one the curvatures.
 

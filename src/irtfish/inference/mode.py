@@ -49,7 +49,8 @@ def _search(rough: Target) -> list[Draws]:
 
     Where an item's one parameter also sets its slope, there can be a mode for each item that might
     be the steep one, with a small trait_sd. Random starts seldom reach these, so some starts put
-    one item far out. If any ends at another mode, every item gets its turn.
+    one item far out. If any ends at another mode, every item gets its turn. There can also be
+    a mode in which every curve falls, and the trait runs the other way.
     """
     model, ends = rough.items.model, list[Draws]()
 
@@ -75,7 +76,8 @@ def _search(rough: Target) -> list[Draws]:
 
     order = np.argsort(-best[name], kind="stable")
     calm = best | {name: np.zeros(len(order)), "trait_sd": 0.15 * sd}
-    run(kicked(calm, order[:_FIRST_KICKS]))
+    all_falling = best | {name: np.full(len(order), -_KICK)}
+    run([all_falling, *kicked(calm, order[:_FIRST_KICKS])])
     if len(_distinct(ends, np.inf)) > 1:
         run(kicked(calm, order[_FIRST_KICKS:_MOST_KICKS]))
         run(kicked(ends[0].as_start(), order[:_MOST_KICKS]))
