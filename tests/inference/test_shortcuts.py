@@ -80,9 +80,9 @@ def test_a_hessian_from_a_subsample_gives_the_same_posterior(monkeypatch):
     frame.iloc[:6, 0] = 5  # A category that a plain subsample would miss.
     used, real = [], approximation.laplace
 
-    def spied(mode_, n_draws):
-        used.append(len(mode_.target.blocks.dataset))
-        return real(mode_, n_draws)
+    def spied(mode, n_draws):
+        used.append(len(mode.target.blocks.dataset))
+        return real(mode, n_draws)
 
     monkeypatch.setattr(approximation, "laplace", spied)
     monkeypatch.setattr(approximation, "_LEAST_SAVING", 1)
@@ -97,8 +97,8 @@ def test_a_hessian_from_a_subsample_gives_the_same_posterior(monkeypatch):
 def test_without_a_hessian_nuts_gets_its_diagonal(monkeypatch):
     found, real = [], approximation.diagonal
 
-    def beside_the_hessian(mode_):
-        found.extend([real(mode_), approximation.laplace(mode_, 1)])
+    def beside_the_hessian(mode):
+        found.extend([real(mode), approximation.laplace(mode, 1)])
         return found[0]
 
     monkeypatch.setattr(approximation, "MOST_FOR_HESSIAN", 3)
