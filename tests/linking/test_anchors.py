@@ -364,7 +364,10 @@ def test_the_uncertainty_goes_on_down_a_chain_of_links(small_calibration):
     assert rows(exact, "trait_mean")["sd"].item() < 0.4 * sd
     # The error in the scale's origin adds to each person's variance.
     added = (linked.persons["sd"] ** 2 - exact.persons["sd"] ** 2).median()
-    assert 0.7 < added / (sd**2 - rows(exact, "trait_mean")["sd"].item() ** 2) < 2
+    of_origin = sd**2 - rows(exact, "trait_mean")["sd"].item() ** 2
+    assert added > 0.7 * of_origin
+    if rows(linked, "slope").empty:  # Slopes add the error in the unit, and their own.
+        assert added < 2 * of_origin
 
 
 def test_standard_errors_in_a_file_are_independent_errors(tmp_path):

@@ -57,6 +57,17 @@ def test_the_compiled_priors_are_the_stated_ones(model, priors):
     assert np.ptp(differences) < 1e-6
 
 
+def test_the_point_estimate_keeps_the_items_apart_where_the_mode_does_not():
+    """With ten responses to each item, the mode makes them all nearly equal."""
+    rng = np.random.default_rng(0)
+    frame = respond("fishburn1", rng.normal(size=25), rng.normal(0, 1, 200), rng)
+    frame = frame.mask(rng.random(frame.shape) < 0.6)
+    fit = quick(frame, keep="*", method="nuts", chains=1, draws=100)
+    log_odds = np.diff(fit.curves.log_prob[0, 0, :, 0])[::2] - fit.curves.points[0]
+    np.testing.assert_allclose(log_odds, rows(fit, "easiness")["mean"], atol=1e-4)
+    assert fit.indices.log_lik > fit.posterior["sample_stats"]["log_lik"].mean()
+
+
 def test_more_items_than_persons_leave_the_scale_in_place():
     fit = quick(ESTIMATES / "wide.csv", **SHORT_CHAIN)
     assert abs(fit.persons["mean"].mean()) < 0.2

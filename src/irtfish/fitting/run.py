@@ -181,7 +181,7 @@ def _result(
     ratio, names = choice.model.ratio_scale, [item.name for item in responses.items]
     likelihood = criteria.Likelihood(
         sampled.log_lik,
-        float(posterior.mode.values.log_lik[0]),
+        posterior.log_lik,
         sampled.precision.min_ess,
         posterior.n_parameters,
     )

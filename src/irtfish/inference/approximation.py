@@ -23,12 +23,14 @@ _LEAST_SAVING = 3  # all patterns, over the subsample's
 # skew. Below this sum, moving the approximation would cost more than it saves.
 _LEAST_SKEW = 0.3
 _PAIRS = 150  # of opposite draws, whose mean gradient then errs by a small part of an SD
+# Each chain multiplies the variances by up to ten or so. Less growth than this is noise.
+_MOST_SHORT_CHAINS, _SETTLED_GROWTH = 6, 1.5
 _PROBES = (24, 24, 160)  # Two short rounds find the units, and a long one the curvatures.
 
 
 @dataclass(frozen=True)
 class Approximation:
-    centre: Mode  # the mode or a point near it, with the target whose Hessian it has
+    centre: Mode  # the mode, the mean or a typical draw, with the target whose Hessian it has
     draws: Draws
     covariance: Floats  # on the unconstrained scale: (parameters, parameters), or just the diagonal
 
@@ -148,12 +150,26 @@ def _curvatures(mode: Mode) -> Floats:
 
 
 def diagonal(mode: Mode) -> Approximation:
-    """For too many parameters for a Hessian. A short chain leads from the mode to typical draws."""
-    variances = 1 / _curvatures(mode)
-    step_size = 0.5 * len(variances) ** -0.25
-    settings = ChainSettings(24, mode.values.as_start(), 0, step_size, variances, most_depth=5)
-    chain = mode.target.bare_density.chains([settings])[0]
-    return Approximation(mode, chain.draws.take(slice(None, 11, -3)), variances)
+    """For too many parameters for a Hessian. Short chains lead from the mode to typical draws.
+
+    Among so many, pooling can make the items nearly equal at the mode, which then shows neither
+    their variances nor their curves. So both are found afresh where each chain ends.
+    """
+    centre, variances = mode, 1 / _curvatures(mode)
+    for _ in range(_MOST_SHORT_CHAINS):
+        step_size = 0.5 * len(variances) ** -0.25
+        settings = ChainSettings(
+            24, centre.values.as_start(), 0, step_size, variances, most_depth=5
+        )
+        draws = centre.target.density.chains([settings])[0].draws
+        if mode.target.items.modelling.priors != "default":
+            break
+        last = draws.take([-1])
+        centre = Mode(centre.target.redesigned(last, 0), last)
+        before, variances = variances, 1 / _curvatures(centre)
+        if np.median(variances / before) < _SETTLED_GROWTH:
+            break
+    return Approximation(centre, draws.take(slice(None, 11, -3)), variances)
 
 
 def rivals(found: list[Mode], best: Approximation | None) -> list[Rival]:

@@ -27,16 +27,18 @@ _SLOW_GRADIENT = 80
 _TABLE_CELLS = 600_000  # Stan writes and Python reads this many numbers in a third of a second.
 _DRAWS_AROUND_MODE = 400  # enough to show the outer 1%, where the grid is tried
 _MOST_FILLING_ERROR = 2e-5  # in a probability, which leaves room for draws with steeper curves
+_CLEARLY_BETTER = 1  # in log-likelihood, which is what AIC charges for a parameter
 _MOST_RUNS = 3  # of the sampler, each on a finer grid
 
 
 @dataclass(frozen=True)
 class Posterior:
-    mode: Mode
+    mode: Mode  # or, with too many parameters for a Hessian, the typical draw that set the grid
+    log_lik: float  # at the point estimate
     sampled: PosteriorDraws
     table_draws: Draws  # some of the draws
     table: ProbabilityTable  # at those
-    curves: ProbabilityTable  # at the mode, over a wider range of the trait
+    curves: ProbabilityTable  # at the point estimate, over a wider range of the trait
     n_parameters: int  # that the likelihood can tell apart
     grid_error: float
     problems: tuple[str, ...]
@@ -131,6 +133,18 @@ def _table_size(items: ItemModel, dataset: Dataset, n_points: int) -> int:
     return int(np.clip(_TABLE_CELLS // cells, fewest, 1000 if n_persons < 150 else 400))
 
 
+def _point_estimate(mode: Mode, sampled: PosteriorDraws) -> tuple[Draws, float]:
+    """The mode, or the mean if pooling has left the mode the worse fit. Also its log-likelihood."""
+    at_mode = float(mode.values.log_lik[0])
+    if mode.target.items.modelling.priors == "default":
+        draws = sampled.draws.parameters()
+        mean = replace(draws, values=draws.values.mean(axis=0, keepdims=True))
+        with suppress(StanFailure):  # The mean of a unit_vector is none.
+            if (at_mean := float(mode.target.log_lik(mean)[0])) > at_mode + _CLEARLY_BETTER:
+                return mean, at_mean
+    return centred(mode.values, sampled.dif_origins), at_mode
+
+
 def _tabulated(
     items: ItemModel, draws: Draws, curves: ProbabilityTable, points: Floats
 ) -> ProbabilityTable:
@@ -157,6 +171,8 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         if items.model.user_file:
             contract.check_mode(items.model, mode.values, log_prior[0])
         approximation, rivals, running = _approximated(modes, running, gradient.size)
+        if approximation and not approximation.is_laplace:
+            mode = approximation.centre
         if approximation:  # The grid must serve around the mode too, with room to spare.
             around = draws_to_audit(approximation.draws.take(slice(_DRAWS_AROUND_MODE)), 4)
             mode = _tightened(mode, around, grids.TOLERANCE / 2, 3)
@@ -170,7 +186,7 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         n_draws = min(_table_size(items, dataset, len(points)), len(draws))
         # Spreading them evenly over the log-likelihood steadies the criteria.
         table_draws = draws.take(spread_over(sampled.log_lik, n_draws, items.program.rng))
-        centre = centred(mode.values, sampled.dif_origins)
+        centre, log_lik = _point_estimate(replace(mode, values=modes[0].values), sampled)
         curves = items.table(centre, grids.curve_points(points), precise=True)
         table = _tabulated(items, table_draws, curves, points)
         if items.model.user_file:
@@ -191,5 +207,5 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         problems.append("The sum score is sufficient at some parameter values only.")
     n_parameters = gradient.size - (0 if items.anchors else items.n_curve_sets - 1)
     return Posterior(
-        mode, sampled, table_draws, table, curves, n_parameters, error, tuple(problems)
+        mode, log_lik, sampled, table_draws, table, curves, n_parameters, error, tuple(problems)
     )
