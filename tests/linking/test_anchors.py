@@ -366,8 +366,11 @@ def test_the_uncertainty_goes_on_down_a_chain_of_links(small_calibration):
     added = (linked.persons["sd"] ** 2 - exact.persons["sd"] ** 2).median()
     of_origin = sd**2 - rows(exact, "trait_mean")["sd"].item() ** 2
     assert added > 0.7 * of_origin
-    if rows(linked, "slope").empty:  # Slopes add the error in the unit, and their own.
-        assert added < 2 * of_origin
+    of_unit = 0
+    if not rows(linked, "slope").empty:  # Anchored slopes set the unit too, and so add its error.
+        of_unit = (rows(linked, "trait_sd")["sd"] ** 2).item()
+        of_unit -= (rows(exact, "trait_sd")["sd"] ** 2).item()
+    assert added < 2 * (of_origin + of_unit)
 
 
 def test_standard_errors_in_a_file_are_independent_errors(tmp_path):
