@@ -13,9 +13,8 @@ from irtfish.core.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Draws:
-    names: tuple[
-        str, ...
-    ]  # (columns,) such as "threshold.3"; those that are no parameter start with irt_
+    # (columns,) Such as "threshold.3". Those that are no parameter start with irt_.
+    names: tuple[str, ...]
     values: Floats  # (draws, columns)
 
     @classmethod

@@ -43,6 +43,10 @@ class TestStructure:
         """(rows,) The category of each row, counted from 0."""
         return np.arange(self.n_rows) - self.first_row[self.item]
 
+    def split_by_item(self, values: Ints) -> list[Ints]:
+        """Each item's part of `values` (rows,)."""
+        return np.split(values, self.first_row[1:])
+
     def sum_by_item(self, values: Floats, axis: int) -> Floats:
         """Add up each item's rows along `axis`."""
         return np.add.reduceat(values, self.first_row, axis=axis)

@@ -81,12 +81,17 @@ class Answers:
         return self.persons[given], categories[given]
 
 
-def without_absentees(items: Sequence[Answers], n_persons: int) -> list[Answers]:
-    """Drop the cells of persons who answered nothing, lest they count as all wrong."""
+def respondents(items: Sequence[Answers], n_persons: int) -> Bools:
+    """(persons,) Whether each responded to any item."""
     present = np.zeros(n_persons, dtype=bool)
     for item in items:
         present[item.persons[item.given()]] = True
-    return among(items, present)
+    return present
+
+
+def without_absentees(items: Sequence[Answers], n_persons: int) -> list[Answers]:
+    """Drop the cells of persons who answered nothing, lest they count as all wrong."""
+    return among(items, respondents(items, n_persons))
 
 
 def among(items: Sequence[Answers], present: Bools) -> list[Answers]:

@@ -1,13 +1,16 @@
 """Coded responses, and the record of how they were coded."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from irtfish.core.arrays import Ints
 from irtfish.core.patterns import Patterns
+from irtfish.core.structure import TestStructure
 from irtfish.errors import InputError
 
 
@@ -17,6 +20,10 @@ class Item:
 
     name: str
     codes: tuple[str, ...]
+
+
+def structure_of(items: Sequence[Item]) -> TestStructure:
+    return TestStructure(np.array([len(item.codes) for item in items]))
 
 
 @dataclass(frozen=True)

@@ -187,9 +187,7 @@ def _unscored(
     raw = (structure.n_categories > 2) & [scale.name not in scored for scale in plan.scales]
     if structure.n_items < 5 or not raw.any() or patterns.n_persons < 100:
         return False
-    favourite = np.array(
-        [part.argmax() for part in np.split(patterns.totals, structure.first_row[1:])]
-    )
+    favourite = np.array([part.argmax() for part in structure.split_by_item(patterns.totals)])
     # Beside items that the user has scored, even one may have been forgotten.
     if not (plan.key or plan.recoded) and (raw.mean() <= 0.5 or len(set(favourite[raw])) < 3):
         return False

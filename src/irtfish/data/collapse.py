@@ -12,15 +12,11 @@ from scipy.sparse import csc_array, csr_array
 from irtfish.core.arrays import Bools, Ints
 from irtfish.core.patterns import Patterns, runs, sums
 from irtfish.core.structure import TestStructure
-from irtfish.data.coded import Item
+from irtfish.data.coded import Item, structure_of
 from irtfish.system.threads import spread
 
 # Turning columns into rows is faster in blocks of responses that fit the processor's cache.
 _BLOCK = 1 << 18
-
-
-def structure_of(items: Sequence[Item]) -> TestStructure:
-    return TestStructure(np.array([len(item.codes) for item in items]))
 
 
 def indicators(

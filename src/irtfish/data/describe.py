@@ -53,7 +53,7 @@ def describe(responses: Responses) -> Description:
         )
         for item, counts, correlation in zip(
             responses.items,
-            np.split(patterns.totals, structure.first_row[1:]),
+            structure.split_by_item(patterns.totals),
             item_rest,
             strict=True,
         )

@@ -29,9 +29,8 @@ def derived_columns(patterns: Patterns) -> list[int]:
     rest = np.repeat(patterns.score.astype(float), answered)
     rest -= structure.category[patterns.chosen.indices]
     found = _decided_by(rest, patterns)
-    if (
-        answered.min() < structure.n_items
-    ):  # Codes from 1, and a prorated sum, then give other sums.
+    # With missing responses, codes from 1 and a prorated sum each give other sums.
+    if answered.min() < structure.n_items:
         others = np.repeat(answered - 1, answered)
         found += _decided_by(rest + others, patterns)
         found += _decided_by(rest / others.clip(1) * answered.mean(), patterns)
@@ -45,7 +44,7 @@ def _decided_by(rest: Floats, patterns: Patterns) -> list[int]:
     np.minimum.at(lowest, row, rest)
     np.maximum.at(highest, row, rest)
     found = []
-    for item, rows in enumerate(np.split(np.arange(structure.n_rows), structure.first_row[1:])):
+    for item, rows in enumerate(structure.split_by_item(np.arange(structure.n_rows))):
         rows = rows[highest[rows] >= 0]
         rows = rows[np.argsort(lowest[rows])]
         if len(rows) < 2 or (highest[rows[:-1]] >= lowest[rows[1:]]).any():

@@ -15,9 +15,9 @@ from irtfish.data.answers import Answers, without_absentees
 from irtfish.data.arrange import Arranged, arrange
 from irtfish.data.cells import plain
 from irtfish.data.codebook import Codebook, read_codebook, right_answers
-from irtfish.data.coded import Coding, Item, Responses
+from irtfish.data.coded import Coding, Item, Responses, structure_of
 from irtfish.data.coherence import screen_correlations, screen_links
-from irtfish.data.collapse import collapse, indicators, structure_of
+from irtfish.data.collapse import collapse, indicators
 from irtfish.data.layout import laid_out, report_strings, report_transposed
 from irtfish.data.options import Reading
 from irtfish.data.plan import CodingPlan, plan_items

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from irtfish.core.arrays import Bools, Floats
-from irtfish.data.answers import among
+from irtfish.data.answers import among, respondents
 from irtfish.data.arrange import Arranged, declared_missing
 from irtfish.data.cells import MISSING_MARKS, folded, number, plain, tidy
 from irtfish.data.options import Reading
@@ -39,9 +39,7 @@ def without_incomplete(
     """Under --missing-covariates=drop, take away the responses of persons who lack a value."""
     if reading.missing_covariates != "drop":
         return data
-    responded = np.zeros(len(data.ids), dtype=bool)
-    for item in data.items:
-        responded[item.persons[item.given()]] = True
+    responded = respondents(data.items, len(data.ids))
     incomplete = np.zeros_like(responded)
     for name in data.roles.variables if responded.any() else ():
         # Any other problem of the column is found again when it is read.

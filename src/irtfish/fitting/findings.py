@@ -34,7 +34,7 @@ def falling_items(
 def _located(model: ItemModel, patterns: Patterns) -> Bools:
     """(rows,) Whether both sides of the split that leads into each category were ever chosen."""
     located = []
-    for totals in np.split(patterns.totals, patterns.structure.first_row[1:]):
+    for totals in patterns.structure.split_by_item(patterns.totals):
         below = np.cumsum(totals) if model.model.pools_below else totals
         above = np.cumsum(totals[::-1])[::-1] if model.model.pools_above else totals
         located += [False, *(below[:-1] > 0) & (above[1:] > 0)]

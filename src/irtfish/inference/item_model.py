@@ -106,7 +106,7 @@ class ItemModel:
     @cached_property
     def _landmarks(self) -> dict[str, Ints]:
         """Where the data fix each free item best, counted from 1. Without data, at 1."""
-        by_item = np.split(self.totals, self.structure.first_row[1:])
+        by_item = self.structure.split_by_item(self.totals)
         middle = [np.abs(2 * np.cumsum(n)[:-1] - n.sum()).argmin() for n in by_item]
         return {
             "middle_step": np.array(middle)[self.free] + 1,

@@ -54,7 +54,7 @@ def anchor_table(
     """anchors.csv: how much harder each anchor now is than its fixed value, against the others."""
     if not model.anchors:
         return None
-    answered = np.add.reduceat(dataset.patterns.totals, model.structure.first_row) > 0
+    answered = model.structure.sum_by_item(dataset.patterns.totals.astype(float), axis=0) > 0
     used = answered[model.anchors.items]
     index = model.anchors.items[used]
     mean, variance = _drift(table, dataset, index)

@@ -22,7 +22,7 @@ from irtfish.core.population import Population
 from irtfish.core.quadrature import Quadrature
 from irtfish.core.structure import TestStructure
 from irtfish.core.table import ProbabilityTable
-from irtfish.data.coded import Coding
+from irtfish.data.coded import Coding, structure_of
 from irtfish.data.regression import LatentRegression, Term
 from irtfish.errors import InputError
 from irtfish.results import format_1
@@ -186,7 +186,7 @@ def read_fit(path: FilePath, without: Collection[BulkyPart] = ()) -> Fit:
     with _naming_damage(stored.folder):
         is_format_1 = record["format_version"] == 1
         coding = Coding.from_json(record["data"]["coding"])
-        structure = TestStructure(np.array([len(item.codes) for item in coding.items]))
+        structure = structure_of(coding.items)
         with np.load(stored.content(_ARRAYS)) as file:
             arrays = format_1.migrated_arrays(file) if is_format_1 else dict(file)
         table, curves = (_table(arrays, which, structure) for which in ("table", "curves"))

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from irtfish import models
 from irtfish.core.structure import TestStructure
 from irtfish.data import limits
-from irtfish.data.coded import Item
+from irtfish.data.coded import Item, structure_of
 from irtfish.errors import InputError
 from irtfish.fitting.job import ALL, named_choices
 from irtfish.linking.reading import read_anchors
@@ -35,7 +33,7 @@ class Recipe:
 
     @property
     def structure(self) -> TestStructure:
-        return TestStructure(np.array([len(item.codes) for item in self.items]))
+        return structure_of(self.items)
 
 
 def _refuse_above(limit: int, number: float | None, what: str) -> None:

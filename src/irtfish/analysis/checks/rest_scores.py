@@ -11,11 +11,8 @@ from irtfish.analysis.checks.replication import Replication
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.structure import TestStructure
 
-_SPLITS = (
-    "cumulative",
-    "sequential",
-    "adjacent",
-)  # the binary models inside grm, sequential and pcm
+# The ways to split an ordinal item in two. Every ordinal fit is checked on all three.
+_SPLITS = ("cumulative", "sequential", "adjacent")
 _ITEMS_AT_ONCE = 100  # to bound memory
 
 
