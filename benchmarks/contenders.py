@@ -20,11 +20,14 @@ import psutil
 from irtfish import fit, models
 from irtfish.cmdstan.build import executables
 from irtfish.cmdstan.conda import install_packages, is_installed
+from irtfish.cmdstan.toolchain import find_toolchain
+from irtfish.errors import UNTRUSTED_EXIT_CODE
 from irtfish.inference.convergence import of_chains
 from irtfish.system.progress import Progress
 
 PEERS = Path(__file__).with_name("peers")
 WORK = Path(__file__).parents[1] / "build" / "benchmarks"
+_MOST_PEER_SECONDS, _TIMED_OUT = 300, 124
 ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -43,9 +46,9 @@ def _memory(process):
     return 0
 
 
-def _once(command):
+def _once(command, **options):
     began, peaks, ended = time.perf_counter(), [], threading.Event()
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **options)
 
     def watch():
         while not ended.wait(0.25):
@@ -55,10 +58,16 @@ def _once(command):
     _, status, usage = os.wait4(process.pid, 0)
     wall = time.perf_counter() - began
     ended.set()
-    if os.waitstatus_to_exitcode(status) not in (0, 4):
+    code = os.waitstatus_to_exitcode(status)
+    if code not in (0, UNTRUSTED_EXIT_CODE, _TIMED_OUT):
         raise RuntimeError(f"{command} failed")
     gb = max(peaks, default=0) / 2**30
-    return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "gb": gb}
+    return {
+        "wall": wall,
+        "cpu": usage.ru_utime + usage.ru_stime,
+        "gb": gb,
+        "stopped": code == _TIMED_OUT,
+    }
 
 
 def _median(measure):
@@ -79,6 +88,9 @@ def irtfish(data, model, *options):
     out = WORK / "fits" / f"{data.stem}-{model}"
     command = ["fit", data, "--model", model, *options, "--out", out, "--overwrite", "--quiet"]
     result = measured(sys.executable, "-m", "irtfish", *command)
+    if model == "all":
+        records = [json.loads(file.read_text()) for file in out.glob("*/fit.json")]
+        return result | {"trusted": all(record["trusted"] for record in records)}
     record = json.loads((out / "fit.json").read_text())
     verdict = {"method": record["method"], "trusted": record["trusted"]}
     return result | verdict | {"ess": record["diagnostics"]["min_ess"], **record["run"]["seconds"]}
@@ -106,19 +118,22 @@ def _timed(work):
     return _median(once)
 
 
+def irtfish_first(data):
+    """With CmdStan installed, but nothing compiled."""
+    with tempfile.TemporaryDirectory() as cache:
+        variables = {"IRTFISH_CACHE": cache, "CMDSTAN": str(find_toolchain(Progress()).cmdstan)}
+        command = [sys.executable, "-m", "irtfish", "fit", data, "--out", Path(cache, "fit")]
+        return _once([*command, "--quiet"], env=os.environ | variables)
+
+
 def irtfish_loaded(data, model, *options):
-    """As the R packages are timed: from loaded libraries and data to the results in memory."""
+    """From loaded libraries and data to the results in memory."""
     frame, slopes = pd.read_csv(data), "--slopes" in options
     return _timed(lambda: fit(frame, model, slopes=slopes, quiet=True))
 
 
 def read_csv(data):
     return _timed(lambda: pd.read_csv(data))
-
-
-def imports():
-    """arviz_stats alone loads none of its statistics."""
-    return measured(sys.executable, "-c", "import pandas, cmdstanpy, arviz_stats.base")
 
 
 def help_page():
@@ -171,7 +186,7 @@ def edstan(data, model, warm_up=150, draws=400):
     return _joint_rate(columns, cpu * steps[warm_up:].sum() / steps.sum())
 
 
-def _rscript():
+def rscript():
     """R with mirt, TAM and lme4, from conda-forge."""
     prefix = WORK / "r"
     if not is_installed(prefix):
@@ -179,19 +194,8 @@ def _rscript():
     return prefix / "bin" / "Rscript"
 
 
-def ratings():
-    """Students' ratings of lecturers at ETH Zurich: InstEval, from R's lme4 (GPL)."""
-    path = WORK / "ratings_long.csv"
-    if not path.exists():
-        script = (
-            'data(InstEval, package = "lme4"); write.csv(row.names = FALSE, quote = FALSE, '
-            "with(InstEval, data.frame(id = s, item = d, resp = y)))"
-        )
-        path.write_bytes(subprocess.check_output([_rscript(), "-e", script]))
-    return path
-
-
 def r_package(data, package, model):
-    command = [_rscript(), PEERS / "point_estimates.R", package, model, data]
-    wall, cpu = subprocess.check_output(command, env=os.environ | ONE_THREAD).split()[-2:]
-    return {"wall": float(wall), "cpu": float(cpu)}
+    """The whole process. One that is stopped counts as having taken the time that it was given."""
+    command = [rscript(), PEERS / "point_estimates.R", package, model, data]
+    quiet = {"env": os.environ | ONE_THREAD, "stderr": subprocess.DEVNULL}
+    return _median(lambda: _once(["timeout", _MOST_PEER_SECONDS, *command], **quiet))

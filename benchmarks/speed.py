@@ -1,4 +1,4 @@
-"""Time irtfish beside its peers, and print the table of docs/speed.md.
+"""Time irtfish beside its peers, and print the tables of docs/speed.md.
 
     python benchmarks/speed.py [--again WORD] [SECTION ...]
 
@@ -10,27 +10,42 @@ import argparse
 import compileall
 import json
 import sys
-from pathlib import Path
 
 import contenders
+import inputs
 import numpy as np
 from contenders import WORK
+from inputs import HARD, ROOT, simulated
 
-ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
-from numpy_models import BINARY, ORDINAL, simulate  # noqa: E402
+from numpy_models import BINARY, ORDINAL
 
-
-def data(model, persons, items, answered=None, categories=5, missing=0.0):
-    """A simulated file. `answered` makes booklets of that many neighbouring items."""
-    path = WORK / f"{model}-{persons}x{items}-{answered}-{categories}-{missing}.csv"
-    if not path.exists():
-        frame = simulate(model, persons, items, 2026, categories, missing=missing)[0]
-        if answered:
-            first = np.arange(persons)[:, None] % (items // 10) * 10
-            frame = frame.where((np.arange(items) - first) % items < answered)
-        frame.astype("Int8" if answered or missing else "int8").to_csv(path, index=False)
-    return path
+# Each is a data set, a model, and irtfish's further options.
+REAL = [
+    ("lsat7", "rasch"),
+    ("science", "grm", "--slopes"),
+    ("aggression", "pcm"),
+    ("clinic", "grm", "--slopes", "--levels=0,1,2,3,4"),
+    ("sat12", "2pl"),
+    ("anxiety", "grm", "--slopes"),
+    ("pisa2012_maths", "gpcm"),
+    ("swebench", "rasch"),
+]
+# No setting of irtfish was tuned on these.
+HELD_OUT = [
+    ("pisa_reading", "rasch"),
+    ("numeracy", "2pl"),
+    ("timss2011", "gpcm"),
+    ("fims", "2pl"),
+    ("ipip_neuroticism", "grm", "--slopes"),
+    ("timss2007_maths", "gpcm"),
+]
+AWKWARD = [
+    ("steep.csv", "2pl"),
+    ("tiny_group.csv", "rasch", "--group=g"),
+    ("forty_groups.csv", "rasch", "--dif=g"),
+    ("slider.csv", "pcm"),
+    ("long_test.csv.gz", "rasch", "--anchor", HARD / "long_test_anchors.csv"),
+]
 
 
 def run(contender, *arguments):
@@ -47,7 +62,7 @@ def rate(result):
 
 
 def ours(result):
-    verdict = "" if result["trusted"] else ", NOT trusted"
+    verdict = "" if result.get("trusted", True) else ", NOT trusted"
     return f"{result['wall']:.1f} s, {result['gb']:.1f} GB{verdict}"
 
 
@@ -62,20 +77,63 @@ def rate_row(case, timing, label, peer, times):
     row(case, *figures, f"≥ {times}×", met)
 
 
-def time_row(case, timing, label, peer, most, text=None, most_gb=np.inf):
+def time_row(case, timing, label, peer, most, most_gb=np.inf):
     ratio = timing["wall"] / peer
     met = (
         "yes"
         if ratio <= most and timing.get("trusted", True) and timing["gb"] < most_gb
         else "**no**"
     )
-    target = f"≤ {most}×" + (f", < {most_gb} GB" if most_gb < np.inf else "")
-    row(case, text or ours(timing), f"{label} {peer:.1f} s", f"{ratio:.2f}×", target, met)
+    target = f"≤ {most:.2g}×" + (f", < {most_gb} GB" if most_gb < np.inf else "")
+    row(case, ours(timing), f"{label} {peer:.1f} s", f"{ratio:.2f}×", target, met)
+
+
+def label(path, model, *options):
+    responses = inputs.shape(path)
+    words = " ".join([model, *(x for x in options if x in ("--slopes", "--group=g", "--dif=g"))])
+    return f"`{path.name.partition('.')[0]}`, {responses}, `{words}`"
+
+
+def beside_mirt(path, model, *options, most=1, case=None):
+    """Prints the row, and returns irtfish's share of mirt's time."""
+    timing, peer = run("irtfish", path, model, *options), run("r_package", path, "mirt", model)
+    name = "mirt over" if peer["stopped"] else "mirt"
+    time_row(case or label(path, model, *options), timing, name, peer["wall"], most)
+    return timing["wall"] / peer["wall"]
+
+
+def with_their_mean(cases):
+    ratios = [beside_mirt(inputs.real(name), *arguments) for name, *arguments in cases]
+    mean = np.exp(np.log(ratios).mean())
+    row("Geometric mean", "", "", f"{mean:.2f}×", "≤ 0.5×", "yes" if mean <= 0.5 else "**no**")
+
+
+def real():
+    with_their_mean(REAL)
+
+
+def held_out():
+    with_their_mean(HELD_OUT)
+
+
+def hard():
+    for model in ("rasch", "2pl"):
+        beside_mirt(inputs.real("swebench"), model, most=0.5)
+    case = "`2pl`, 5,000 × 250, slopes from 0.5 to 5"
+    beside_mirt(inputs.steep_and_long(), "2pl", most=0.5, case=case)
+    lsat7 = inputs.real("lsat7")
+    unit = "mirt on `lsat7`", run("r_package", lsat7, "mirt", "rasch")["wall"]
+    timing = run("irtfish", simulated("fishburn1", 60, 3000), "rasch")
+    time_row("`rasch`, 60 × 3,000", timing, *unit, 25)
+    for name, *arguments in AWKWARD:
+        time_row(label(HARD / name, *arguments), run("irtfish", HARD / name, *arguments), *unit, 5)
+    timing, one = run("irtfish", inputs.real("maths5"), "all"), run("irtfish", lsat7, "rasch")
+    time_row("`maths5`, `--model all`", timing, "irtfish on `lsat7`", one["wall"], 3)
 
 
 def sampling():
     for model, persons, items in [("fishburn1", 2000, 30), ("pcm", 1000, 20)]:
-        path = data(model, persons, items)
+        path = simulated(model, persons, items)
         timing, peer = run("irtfish_sampling", path, model), run("edstan", path, model)
         rate_row(f"`{model}`, {persons:,} × {items}, sampling only", timing, "edstan", peer, 100)
 
@@ -83,7 +141,7 @@ def sampling():
 def bayesian():
     for model in BINARY + ORDINAL:
         items = 30 if model in BINARY else 20
-        path, case = data(model, 5000, items), f"`{model}`, 5,000 × {items}"
+        path, case = simulated(model, 5000, items), f"`{model}`, 5,000 × {items}"
         timing = run("irtfish", path, model)
         rate_row(case, timing, "NumPyro", run("numpyro", path, model), 50)
         if model in ("fishburn1", "pcm"):
@@ -99,71 +157,70 @@ def point():
         ("grm", 20_000, 20, ["--slopes"]),
     ]:
         path, case = (
-            data(model, persons, items),
+            simulated(model, persons, items),
             f"`{' '.join([model, *options])}`, {persons:,} × {items}",
         )
         timing = run("irtfish", path, model, *options)
         for package, most in [("mirt", 0.5), ("TAM", 1)]:
-            # R runs on one core, so its CPU time is the least that its wall time can be.
-            time_row(case, timing, package, run("r_package", path, package, model)["cpu"], most)
-        loaded = run("irtfish_loaded", path, model, *options)["wall"]
-        tam = run("r_package", path, "TAM", model)["cpu"]
-        figures = f"{loaded:.1f} s", f"TAM {tam:.1f} s", f"{loaded / tam:.2f}×"
-        row(f"{case}, `irtfish.fit` on loaded data", *figures, "", "")
+            time_row(case, timing, package, run("r_package", path, package, model)["wall"], most)
+
+
+def at_most(case, seconds, most):
+    row(case, f"{seconds:.3g} s", "", "", f"< {most} s", "yes" if seconds < most else "**no**")
+
+
+def starting():
+    for name, *arguments in REAL[:2]:
+        path = inputs.real(name)
+        seconds = run("irtfish_loaded", path, *arguments)["wall"]
+        at_most(f"{label(path, *arguments)}, `irtfish.fit` on loaded data", seconds, 1)
+    seconds = run("irtfish_first", inputs.real("lsat7"))["wall"]
+    at_most("The first fit on an empty cache, apart from the download", seconds, 45)
+    at_most("`irtfish --help`", run("help_page")["wall"], 0.3)
 
 
 def scale():
-    path = data("fishburn1", 1_000_000, 40)
+    path = simulated("fishburn1", 1_000_000, 40)
     reading = run("read_csv", path)["wall"]
     timing = run("irtfish", path, "fishburn1")
     time_row("`fishburn1`, 1,000,000 × 40", timing, "`read_csv`", reading, 15, most_gb=2)
-    for model in ("fishburn1", "2pl"):
-        timing = run("irtfish_score", path, model, data("fishburn1", 5000, 40))
-        case = f"`score`, 1,000,000 × 40, from `{model}`"
-        time_row(
-            case, timing, "`read_csv`", reading, 5, f"{timing['wall']:.1f} s, {timing['gb']:.1f} GB"
-        )
+    rasch, sloped = (
+        run("irtfish_score", path, model, simulated("fishburn1", 5000, 40))
+        for model in ("fishburn1", "2pl")
+    )
+    time_row("`score`, 1,000,000 × 40, from `fishburn1`", rasch, "`read_csv`", reading, 5)
+    time_row("`score`, 1,000,000 × 40, from `2pl`", sloped, "From `fishburn1`", rasch["wall"], 2)
     for model, items in [("fishburn3", 30), ("sequential", 20)]:
-        small, large = (run("irtfish", data(model, n, items), model) for n in (20_000, 200_000))
+        small, large = (
+            run("irtfish", simulated(model, n, items), model) for n in (20_000, 200_000)
+        )
         case = f"`{model}`, 200,000 × {items}"
         time_row(case, large, "20,000 persons", small["wall"], 10, most_gb=2)
 
 
 def shapes():
-    timing = run("irtfish", data("fishburn1", 5000, 180, answered=25), "fishburn1")
-    complete = run("irtfish", data("fishburn1", 5000, 25), "fishburn1")
+    timing = run("irtfish", simulated("fishburn1", 5000, 180, answered=25), "fishburn1")
+    complete = run("irtfish", simulated("fishburn1", 5000, 25), "fishburn1")
     time_row("Booklets, 5,000 × 180, 25 each", timing, "5,000 × 25", complete["wall"], 3)
-    timing = run("irtfish", ROOT / "data" / "lsat7.csv", "fishburn1")
-    time_row("`lsat7.csv`", timing, "imports", run("imports")["wall"], 3)
     for case, path, model in [
         ("`maths5.csv`, `fishburn2`", ROOT / "data" / "maths5.csv", "fishburn2"),
         ("`aggression.csv`, `grm`", ROOT / "data" / "aggression.csv", "grm"),
-        ("`grm`, 5,000 × 20, 30% missing", data("grm", 5000, 20, missing=0.3), "grm"),
-        ("`pcm`, 5,000 × 12, 11 categories", data("pcm", 5000, 12, categories=11), "pcm"),
+        ("`grm`, 5,000 × 20, 30% missing", simulated("grm", 5000, 20, missing=0.3), "grm"),
+        ("`pcm`, 5,000 × 12, 11 categories", simulated("pcm", 5000, 12, categories=11), "pcm"),
     ]:
         row(case, ours(run("irtfish", path, model)), "", "", "", "")
-    seconds = run("help_page")["wall"]
-    row(
-        "`irtfish --help`",
-        f"{seconds:.2f} s",
-        "",
-        "",
-        "< 0.3 s",
-        "yes" if seconds < 0.3 else "**no**",
-    )
 
 
 def sparse():
-    timing = run("irtfish", contenders.ratings(), "pcm", "--long=id,item,resp")
-    met = timing["trusted"] and timing["wall"] < 900 and timing["gb"] < 4
+    timing = run("irtfish", inputs.ratings(), "pcm", "--long=id,item,resp")
+    met = timing["trusted"] and timing["wall"] < 198 and timing["gb"] < 4
     case = "Lecture ratings, `pcm`, 2,972 × 1,128, 98% missing"
-    row(case, ours(timing), "", "", "< 900 s, < 4 GB", "yes" if met else "**no**")
+    row(case, ours(timing), "", "", "< 198 s, < 4 GB", "yes" if met else "**no**")
 
 
 def main():
-    sections = {
-        section.__name__: section for section in (sampling, bayesian, point, scale, shapes, sparse)
-    }
+    in_order = real, held_out, hard, sparse, starting, point, scale, shapes, sampling, bayesian
+    sections = {section.__name__: section for section in in_order}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
     parser.add_argument("--again", metavar="WORD")
@@ -173,9 +230,10 @@ def main():
     if arguments.again:
         for saved in (WORK / "measured").glob(f"*{arguments.again}*.json"):
             saved.unlink()
-    row("Case", "irtfish", "Against", "Ratio", "Target", "Met")
-    row(*["---"] * 6)
     for name in arguments.sections or sections:
+        print(f"\n{name}\n")
+        row("Case", "irtfish", "Against", "Ratio", "Target", "Met")
+        row(*["---"] * 6)
         sections[name]()
 
 

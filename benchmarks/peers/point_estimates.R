@@ -1,22 +1,19 @@
 # Rscript point_estimates.R PACKAGE MODEL DATA.csv
-# Prints the wall and CPU seconds from the loaded data to the results, with default settings.
+# What a user of each package would run, with its default settings.
 arguments <- commandArgs(trailingOnly = TRUE)
 model <- arguments[2]
 responses <- read.csv(arguments[3])
+# Neither package takes an item that everyone answered alike. irtfish leaves those out by itself.
+responses <- Filter(function(item) length(unique(na.omit(item))) > 1, responses)
 suppressMessages(library(arguments[1], character.only = TRUE))
 
-seconds <- system.time(invisible(capture.output(
-  if (arguments[1] == "mirt") {
-    fit <- mirt(responses, 1, if (model == "grm") "graded" else "Rasch", SE = TRUE, verbose = FALSE)
-    scores <- fscores(fit, full.scores.SE = TRUE)
-  } else {
-    # TAM has no graded model. Its nearest is the generalised partial credit model.
-    fit <- if (model == "grm") {
-      tam.mml.2pl(responses, irtmodel = "GPCM", verbose = FALSE)
-    } else {
-      tam.mml(responses, verbose = FALSE)
-    }
-    item_fit <- if (model == "grm") msq.itemfit(fit) else tam.fit(fit, progress = FALSE)
-  }
-)))
-cat(seconds[["elapsed"]], seconds[["user.self"]] + seconds[["sys.self"]], "\n")
+if (arguments[1] == "mirt") {
+  item_type <- switch(model, grm = "graded", "2pl" = "2PL", gpcm = "gpcm", "Rasch")
+  fit <- mirt(responses, 1, item_type, SE = TRUE, verbose = FALSE)
+  scores <- fscores(fit, full.scores.SE = TRUE)
+} else if (model == "grm") {
+  # TAM has no graded model. Its nearest is the generalised partial credit model.
+  item_fit <- msq.itemfit(tam.mml.2pl(responses, irtmodel = "GPCM", verbose = FALSE))
+} else {
+  item_fit <- tam.fit(tam.mml(responses, verbose = FALSE), progress = FALSE)
+}

@@ -147,7 +147,7 @@ class Running(Options):
     """How the posterior is computed, and what is written."""
 
     method: Literal["auto", "nuts", "importance"] = option(
-        "auto", "auto tries importance sampling where NUTS would be slow."
+        "auto", "auto tries importance sampling, and goes on to NUTS if that is not trusted."
     )
     chains: int = option(4, "Number of NUTS chains.", "N", least=1)
     draws: int | None = option(

@@ -18,19 +18,30 @@ real sloped(real x, vector slope, int i) {
 }
 
 /**
- * The unit in which the sampler moves item i's locations. A location divided by it is about the
- * normal score of a response proportion, which the data fix well however flat or steep the item
- * is: slope * trait has variance slope^2, and the logistic distribution about 3.
+ * A location divided by this is about the normal score of a response proportion, which the data fix
+ * well however flat or steep item i is: slope * trait has variance slope^2, and the logistic
+ * distribution about 3.
  */
 real location_unit(vector slope, int i) {
   return size(slope) > 0 ? sqrt(1 + 3 / square(slope[i])) : 1;
 }
 
-/** location_unit for each of the listed items, as a multiplier in a declaration. */
+/**
+ * The units in which the sampler moves the listed items' locations, as a multiplier in a
+ * declaration. In a long test they also shrink as all the slopes grow together, just as the
+ * locations do. Otherwise, with more items than persons, the mode would have absurd slopes.
+ */
 vector location_units(vector slope, array[] int item) {
+  int n_slopes = size(slope);
+  real total = 0;
+  for (i in 1:n_slopes) {
+    total += log(slope[i]);
+  }
+  real typical = exp(total / max(n_slopes, 1));
+  real common = ((square(typical) + 3) / 4) ^ (-0.5 * n_slopes / (n_slopes + 10));
   vector[size(item)] unit;
   for (n in 1:size(item)) {
-    unit[n] = location_unit(slope, item[n]);
+    unit[n] = n_slopes > 0 ? common * location_unit(slope, item[n]) : 1;
   }
   return unit;
 }

@@ -16,3 +16,7 @@ if (!irt_anchored) {
 
 #include include/internal/log_lik.stan
 target += irt_absurd(irt_sd) ? negative_infinity() : irt_total;
+if (irt_n_probes > 0) {
+  int irt_echoed = 0;
+  #include include/internal/echo.stan
+}

@@ -33,10 +33,12 @@ vector log_F_differences(vector x, int link) {
 vector ordered_thresholds_jacobian(vector middle, vector gap, vector slope,
                                    array[] int n_categories, array[] int middle_step) {
   vector[size(middle) + size(gap)] threshold;
+  int n_items = size(middle);
+  vector[n_items] units = location_units(slope, linspaced_int_array(n_items, 1, max(n_items, 1)));
   int before = 0;
-  for (i in 1:size(middle)) {
+  for (i in 1:n_items) {
     int k = n_categories[i] - 1;
-    real unit = location_unit(slope, i);
+    real unit = units[i];
     threshold[before + middle_step[i]] = middle[i];
     for (s in (before + middle_step[i] + 1):(before + k)) {
       threshold[s] = threshold[s - 1] + unit * gap[s - i];

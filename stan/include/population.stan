@@ -1,3 +1,4 @@
+vector[irt_n_probes] irt_probe;                       // empty while sampling
 vector<lower=0>[irt_n_groups - irt_unit_sd] trait_sd;
 vector[irt_anchored] trait_mean;
 vector[irt_n_groups - 1] group_mean;                  // against the first group

@@ -4,7 +4,7 @@ from analysis.checks.tables import Items, table_of
 from scipy import stats
 from scipy.special import expit
 
-from irtfish.analysis.information import information, item_information
+from irtfish.analysis.information import information
 from irtfish.core.quadrature import Quadrature
 from irtfish.core.structure import TestStructure
 
@@ -16,22 +16,28 @@ def test_derivative_is_exact_for_a_polynomial_up_to_the_ends():
     np.testing.assert_allclose(Quadrature(x).derivative(x**6 - x), 6 * x**5 - 1, atol=1e-9)
 
 
+def item_information(log_prob, points):
+    """(points,) Of a test with one item, whose table is log_prob (categories, points)."""
+    table = table_of(TestStructure(np.array([len(log_prob)])), points, log_prob[None], np.ones(1))
+    return information(table)["information"]
+
+
 def test_partial_credit_information_is_the_variance_times_the_squared_slope():
     items = Items.spread(4, [2, 3, 5, 2], [1, 0.7, 1.1, 1.5])
     table = items.table(49)
-    found = item_information(table.log_prob[0, 0], table.structure, table.quadrature)
     for item, slope in enumerate(items.slopes):
         prob = np.exp(items.item_log_prob(item, table.points))
         score = np.arange(len(prob))
         variance = score**2 @ prob - (score @ prob) ** 2
-        np.testing.assert_allclose(found[item], slope**2 * variance, rtol=1e-3, atol=1e-6)
+        found = item_information(table.log_prob[0, 0, table.structure.item == item], table.points)
+        np.testing.assert_allclose(found, slope**2 * variance, rtol=1e-3, atol=1e-6)
 
 
 def test_a_curve_that_turns_down_has_no_information_at_its_peak():
     x = np.linspace(-6, 6, 61)
     index = 1 - x**2 / 8
     log_prob = stats.norm.logcdf([-index, index])
-    [found] = item_information(log_prob, TestStructure(np.array([2])), Quadrature(x))
+    found = item_information(log_prob, x)
     expected = (stats.norm.pdf(index) * x / 4) ** 2 / (stats.norm.cdf(index) * stats.norm.sf(index))
     np.testing.assert_allclose(found, expected, atol=1e-6)
 

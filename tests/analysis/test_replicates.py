@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from analysis.checks.tables import Items
@@ -22,6 +20,6 @@ def test_the_draw_and_the_group_choose_the_curves():
     table = Items.spread(2).table()
     log_prob = np.tile(table.log_prob, (2, 2, 1, 1))
     log_prob[1, 1] = np.array([-np.inf, 0, 0, -np.inf])[:, None]
-    table, rng = replace(table, log_prob=log_prob), np.random.default_rng(2)
+    table, rng = table.with_log_prob(log_prob), np.random.default_rng(2)
     assert (draw_responses(table, rng.normal(size=500), rng, group=1, draw=1) == [1, 0]).all()
     assert (draw_responses(table, np.full(500, 99.0), rng, group=1).mean(axis=0) > 0.98).all()

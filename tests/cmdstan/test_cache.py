@@ -1,6 +1,7 @@
 import errno
 import fcntl
 import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
@@ -67,6 +68,7 @@ def test_sixteen_fits_on_an_empty_cache_compile_once(tmp_path):
     fit = ("fit", DATA / "lsat7.csv", "--method=importance", "--no-checks", "--no-report")
     empty_cache = cache_without_models(tmp_path / "cache")
     folders = [tmp_path / str(n) for n in range(16)]
+    shutil.rmtree(tmp_path / "cache" / "objects", ignore_errors=True)
     install = Path(empty_cache["CMDSTAN"]) / "src"
     before = sorted(install.rglob("*"))
     with ExitStack() as stack:
@@ -86,6 +88,8 @@ def test_sixteen_fits_on_an_empty_cache_compile_once(tmp_path):
         assert [run.end() for run in runs] == [0] * 16, runs[0].log
     assert sum(run.log.count("ran make") for run in runs) == 1
     assert sorted(install.rglob("*")) == before
+    if Toolchain(Path(empty_cache["CMDSTAN"]), "").plain_main:  # A small fit makes do with that.
+        assert not (tmp_path / "cache" / "objects").exists()
     assert sum("Compiling" in run.log for run in runs) > 1
     assert len(list((tmp_path / "cache" / "models").iterdir())) == 1
     assert len({(folder / "out" / "parameters.csv").read_bytes() for folder in folders}) == 1

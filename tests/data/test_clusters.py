@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
 
 import irtfish
+from irtfish.data import clusters
 
 FIVE = "5 sets that appear to measure different things: (E*); (A*); (C*); (N*); (O*)."
 
@@ -42,3 +44,15 @@ def test_background_with_codes_like_the_items(read, inventory, name):
 @pytest.mark.parametrize("name", ["aggression", "science", "lsat7", "maths5"])
 def test_one_scale(read, name):
     assert not any("sets" in notice for notice in read(read.data / f"{name}.csv").notices)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_items_are_gathered_as_by_scipys_average_linkage(seed):
+    rng = np.random.default_rng(seed)
+    unit = rng.normal(size=(rng.integers(6, 40), rng.integers(2, 6)))
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+    likeness = np.abs(unit @ unit.T)
+    tree = linkage((1 - likeness)[np.triu_indices(len(unit), 1)], "average")
+    label = fcluster(tree, 1 - clusters._GATHERED, "distance")
+    expected = [np.flatnonzero(label == k).tolist() for k in dict.fromkeys(label)]
+    assert [members.tolist() for members in clusters._gathered(likeness)] == expected

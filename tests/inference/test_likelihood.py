@@ -6,7 +6,7 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from irtfish.inference import grid
+from irtfish.inference import target
 
 from helpers import quick
 from numpy_models import ORDINAL, item_values, probabilities, respond
@@ -82,22 +82,32 @@ def test_log_likelihood_at_posterior_draws(model, persons, options):
 
 @pytest.mark.parametrize(
     ("model", "options"),
-    [("fishburn1", {"covariates": "x", "group": "g"}), ("sequential", {}), ("fishburn2", {})],
+    [
+        ("fishburn1", {"covariates": "x", "group": "g"}),
+        ("sequential", {}),
+        ("fishburn2", {}),
+        ("grm", {"covariates": "x", "slopes": True}),
+    ],
 )
-def test_a_sparse_design_is_summed_over_filled_in_nodes(model, options, monkeypatch):
+@pytest.mark.parametrize("sparse", [True, False])
+def test_the_sum_over_filled_in_nodes(model, options, sparse, monkeypatch):
     rng = np.random.default_rng(11)
     x, g = rng.integers(20, 23, 750), rng.random(750) < 0.4
     trait = rng.normal(0.3 * (x - 21) + 0.4 * g, 0.8)
     frame = respond(model, trait, item_values(model, 60, rng, categories=3), rng)
-    frame = frame.mask(rng.random(frame.shape) < 0.85).assign(x=x, g=np.where(g, "b", "a"))
+    frame = frame.mask(rng.random(frame.shape) < (0.85 if sparse else 0.1)).assign(
+        x=x, g=np.where(g, "b", "a")
+    )
     frame = pd.concat([frame, frame[:40], frame[:9]], ignore_index=True)
-    found, real = [], grid.fewest_nodes
-    monkeypatch.setattr(grid, "_FEWEST_FOR_FILLING", 60)
+    found, real = [], target.Target.log_lik
+    monkeypatch.setattr(target, "_FEWEST_FOR_SPARSE", 60)
+    monkeypatch.setattr(target.Target, "cost", lambda self: 100 * len(self.grid.tabulated))
     monkeypatch.setattr(
-        grid, "fewest_nodes", lambda *arguments: found.append(real(*arguments)) or found[-1]
+        target.Target, "log_lik", lambda self, draws: found.append(self) or real(self, draws)
     )
     fit = quick(frame, model, items="i*", keep="i*", method="importance", draws=25, **options)
-    assert len(found[-1].kept) < fit.diagnostics.grid_nodes
+    assert len(found[-1].grid.tabulated) < fit.diagnostics.grid_nodes
+    assert (found[-1].sparse_blocks is not None) == sparse
     assert fit.diagnostics.grid_error < 0.01
     reported = float(fit.posterior["sample_stats"]["log_lik"][0, 7])
     assert reported == pytest.approx(plain_log_lik(frame, fit, 7), abs=0.01)

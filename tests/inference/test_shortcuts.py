@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
-from scipy.special import log_expit
+from scipy.special import expit, log_expit
 from scipy.stats import norm
 
+from irtfish import load
 from irtfish.core.dataset import Dataset
 from irtfish.core.patterns import Patterns, run_of, runs, sums
 from irtfish.core.structure import TestStructure
-from irtfish.inference import approximation
+from irtfish.inference import approximation, curvature
 from irtfish.inference.filling import fewest_nodes
 from irtfish.inference.target import weighted_subsample
 from irtfish.system import threads
@@ -78,13 +79,13 @@ def assert_same_posterior(one, other):
 def test_a_hessian_from_a_subsample_gives_the_same_posterior(monkeypatch):
     frame = simulate("grm", 7000, 7, seed=4)[0]
     frame.iloc[:6, 0] = 5  # A category that a plain subsample would miss.
-    used, real = [], approximation.laplace
+    used, real = [], approximation._curvature
 
-    def spied(mode, n_draws):
-        used.append(len(mode.target.blocks.dataset))
-        return real(mode, n_draws)
+    def spied(target, point):
+        used.append(len(target.blocks.dataset))
+        return real(target, point)
 
-    monkeypatch.setattr(approximation, "laplace", spied)
+    monkeypatch.setattr(approximation, "_curvature", spied)
     monkeypatch.setattr(approximation, "_LEAST_SAVING", 1)
     part = quick(frame, "grm", keep="i*", method="importance")
     in_subsample = max(used)
@@ -94,21 +95,24 @@ def test_a_hessian_from_a_subsample_gives_the_same_posterior(monkeypatch):
     assert_same_posterior(part, whole)
 
 
-def test_without_a_hessian_nuts_gets_its_diagonal(monkeypatch):
-    found, real = [], approximation.diagonal
+@pytest.mark.parametrize("method", ["importance", "nuts"])
+def test_a_few_directions_can_stand_for_the_whole_hessian(method, monkeypatch):
+    whole = fitted("aggression", "pcm")
+    monkeypatch.setattr(curvature, "MOST_FOR_HESSIAN", 3)
+    fit = quick(DATA / "aggression.csv", "pcm", method=method)
+    assert fit.method == method
+    assert_same_posterior(fit, whole)
 
-    def beside_the_hessian(mode):
-        found.extend([real(mode), approximation.laplace(mode, 1)])
-        return found[0]
 
-    monkeypatch.setattr(approximation, "MOST_FOR_HESSIAN", 3)
-    monkeypatch.setattr(approximation, "diagonal", beside_the_hessian)
-    fit = quick(DATA / "science.csv", "pcm")
-    monkeypatch.undo()
-    exact = np.diag(np.linalg.inv(found[1].covariance))
-    np.testing.assert_allclose(1 / found[0].variances, exact, rtol=0.3)
-    assert fit.method == "nuts"
-    assert_same_posterior(fit, fitted("science", "pcm"))
+def test_a_long_tests_table_is_stored_at_a_few_points(tmp_path):
+    frame = simulate("fishburn1", 100, 200, seed=1)[0]
+    quick(frame, out=tmp_path / "fit")
+    fit = load(tmp_path / "fit")
+    table, draws = fit.table, fit.posterior["posterior"]
+    assert table.stored.shape[-1] < len(table.points) / 3
+    same = np.abs(draws["trait_sd"].to_numpy()[0] - table.population.trait_sd[-1]).argmin()
+    exact = expit(draws["easiness"].to_numpy()[0, same, :, None] + table.points)
+    np.testing.assert_allclose(np.exp(table.log_prob[-1, 0, 1::2]), exact, atol=5e-5)
 
 
 def test_proposals_are_counted_apart_from_the_draws():

@@ -11,19 +11,23 @@ from scipy.stats import norm
 from irtfish import ToolchainError
 from irtfish.analysis import criteria
 from irtfish.fitting import run
-from irtfish.inference import approximation
+from irtfish.inference import proposal, target
 
 from helpers import DATA, ESTIMATES, executable, fitted, quick, rows
 from numpy_models import item_values, probabilities, respond, simulate
 
 
-def test_default_fit_meets_the_standards():
-    fit = fitted("lsat7")
-    assert fit.method == "nuts"
+@pytest.mark.parametrize("options", [{}, {"method": "nuts"}])
+def test_a_fit_meets_the_standards(options):
+    fit = fitted("lsat7", **options)
+    assert fit.method == options.get("method", "importance")
     assert fit.parameters[["ess_bulk", "ess_tail"]].min(axis=None) >= 1000
-    assert fit.parameters["r_hat"].max() <= 1.01
-    assert fit.diagnostics.divergences == 0
     assert fit.diagnostics.grid_error < 0.01
+    if options:
+        assert fit.parameters["r_hat"].max() <= 1.01
+        assert fit.diagnostics.divergences == 0
+    else:
+        assert fit.diagnostics.pareto_k < 0.5
 
 
 @pytest.mark.parametrize("seed", range(2, 6))
@@ -55,7 +59,7 @@ def test_a_start_that_is_killed_is_not_passed_over(monkeypatch, tmp_path):
         f'exec "{executable("fishburn4")}" "$@"\n'
     )
     program.chmod(0o700)
-    monkeypatch.setattr(run, "executables", lambda *_: [program])
+    monkeypatch.setattr(run, "executables", lambda *_, **__: [program])
     with pytest.raises(ToolchainError, match=r"^CmdStan's optimiser was ended from outside"):
         quick(DATA / "lsat7.csv", "fishburn4")
 
@@ -84,23 +88,59 @@ def test_too_few_draws_are_not_trusted():
 
 
 def test_auto_goes_on_to_nuts_where_importance_sampling_fails(capsys):
-    """With twenty persons, the pooled prior leaves the posterior far from normal."""
-    frame = pd.read_csv(ESTIMATES / "wide.csv").iloc[:, :45]
-    assert not quick(frame, method="importance").trusted
-    fit = quick(frame, quiet=False)
-    assert re.search(r"Laplace approximation.*so NUTS takes over", capsys.readouterr().err, re.S)
+    """Forty persons say so little about ten slopes that their pooling makes a funnel."""
+    rng = np.random.default_rng(0)
+    trait, easiness = rng.normal(size=40), item_values("fishburn1", 10, rng)
+    frame = respond("fishburn1", trait, easiness, rng, np.geomspace(0.7, 2, 10))
+    fit = quick(frame, "2pl", keep="i*", quiet=False)
+    assert re.search(r"Weighing .* proposals.*so NUTS takes over", capsys.readouterr().err, re.S)
     assert fit.trusted
     assert fit.method == "nuts"
 
 
-def test_moving_the_proposals_to_the_mean_saves_most_of_them(monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "reason"), [("nuts", "for 6 parameters"), ("importance", "6 distinct response")]
+)
+def test_a_slow_fit_says_so_before_it_samples(method, reason, capsys, monkeypatch):
+    quick(DATA / "lsat7.csv", method=method, draws=50, quiet=False)
+    assert "minutes" not in capsys.readouterr().err
+    monkeypatch.setattr(target, "_SECONDS_PER_COST", 1)
+    quick(DATA / "lsat7.csv", method=method, draws=50, quiet=False)
+    said = capsys.readouterr().err
+    assert re.search(rf"about \d+ minutes, because .*{reason}.*\n.* (Sampling|Weighing)", said)
+
+
+def test_warping_the_proposals_saves_most_of_them(monkeypatch):
     options = {"key": DATA / "sat12_key.csv", "method": "importance", "draws": 400}
-    moved = quick(DATA / "sat12_raw.csv", "2pl", **options)
-    monkeypatch.setattr(approximation, "_LEAST_SKEW", np.inf)
+    warped = quick(DATA / "sat12_raw.csv", "2pl", **options)
+    monkeypatch.setattr(proposal.Warp, "improved", lambda warp, _: warp)
     plain = quick(DATA / "sat12_raw.csv", "2pl", **options)
-    assert moved.diagnostics.min_ess > 2 * plain.diagnostics.min_ess
-    a, b = moved.parameters, plain.parameters
+    assert warped.diagnostics.min_ess > 3 * plain.diagnostics.min_ess
+    a, b = warped.parameters, plain.parameters
     assert (np.abs(a["mean"] - b["mean"]) < 4 * np.hypot(a["mcse"], b["mcse"])).all()
+
+
+def test_a_small_skewed_posterior_is_the_one_that_nuts_finds():
+    options = {"slopes": True, "levels": "0,1,2,3,4"}
+    weighed, sampled = (
+        quick(ESTIMATES / "clinic.csv", "grm", method=method, **options)
+        for method in ("auto", "nuts")
+    )
+    a, b = weighed.parameters, sampled.parameters
+    assert (weighed.method, weighed.trusted, sampled.trusted) == ("importance", True, True)
+    assert (np.abs(a["mean"] - b["mean"]) < 4 * np.hypot(a["mcse"], b["mcse"])).all()
+    assert (a["sd"] / b["sd"]).mean() == pytest.approx(1, abs=0.02)
+    for end in ("q2.5", "q97.5"):
+        assert abs(((a[end] - b[end]) / b["sd"]).mean()) < 0.06
+
+
+def test_with_more_items_than_persons_the_mode_has_sane_slopes():
+    """In units that ignore the slopes' common size, its slopes grow more than tenfold."""
+    rng = np.random.default_rng(3)
+    slopes = rng.permutation(np.geomspace(1.3, 3, 150))
+    frame = respond("fishburn1", rng.normal(size=50), rng.normal(0, 0.6, 150), rng, slopes)
+    fit = quick(frame, "2pl", keep="i*", method="importance", draws=25)
+    assert 0.7 < rows(fit, "slope")["mean"].median() / np.median(slopes) < 1.4
 
 
 def test_a_flat_item_does_not_upset_the_sampler():
@@ -132,7 +172,7 @@ def test_criteria_agree_with_brute_force():
     """Three parameters can be integrated on a grid, once for each person left out."""
     counts = np.array([14, 6, 9, 21])
     responses = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], counts, axis=0)
-    fit = quick(responses, "fishburn1", priors="wide", draws=2500)
+    fit = quick(responses, "fishburn1", priors="wide", method="nuts", draws=2500)
 
     z, easiness, log_sd = np.linspace(-6, 6, 241), np.linspace(-7, 8, 76), np.linspace(-4.5, 3, 38)
     weight, prior = norm.pdf(z) / norm.pdf(z).sum(), norm.logpdf(easiness, 0, 3)

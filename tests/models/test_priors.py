@@ -52,6 +52,8 @@ def test_the_compiled_priors_are_the_stated_ones(model, priors):
             slope = draw["slope"][0]
             # The sampler moves in the logs of the graded model's gaps, and in units set by slopes.
             jacobian = np.log(draw["raw_gap"][0]).sum() + np.log1p(3 / slope**2).sum() / 2
+            if len(slope):
+                jacobian -= 4 * (4 / 14) * np.log(stats.gmean(slope) ** 2 + 3) / 2
             stated = stated_log_prior((location, np.log(slope), draw["trait_sd"][0]), priors)
             differences.append(items.prior.values_and_gradients(draw)[0][0] - jacobian - stated)
     assert np.ptp(differences) < 1e-6

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize_scalar
+from scipy.special import softmax
 from scipy.stats import kstest, norm
 
 import irtfish
@@ -103,8 +104,10 @@ def test_warms_estimate_maximises_the_weighted_likelihood():
 
 def test_plausible_values_follow_the_posterior():
     same = pd.DataFrame([[1, 0, 1, 0, 0]] * 3000, columns=[f"Q{n}" for n in range(1, 6)])
-    scored = score(fitted("lsat7"), same, plausible=2)
-    assert kstest(scored["pv1"], norm(scored["mean"][0], scored["sd"][0]).cdf).pvalue > 0.01
+    scored = score(fitted("lsat7"), same, plausible=30)
+    # Each set has its own draw of the parameters, so only together do they follow the posterior.
+    values = scored.filter(like="pv")[:100].to_numpy().ravel()
+    assert kstest(values, norm(scored["mean"][0], scored["sd"][0]).cdf).pvalue > 0.01
     assert abs(scored["pv1"].corr(scored["pv2"])) < 0.06
 
 
@@ -217,3 +220,20 @@ def test_command_needs_no_stan_and_spares_its_input(tmp_path):
     for target in ("new.csv", "fit/persons.csv"):
         with pytest.raises(InputError, match="another --out"):
             irtfish.score(tmp_path / "fit", tmp_path / "new.csv", tmp_path / target, overwrite=True)
+
+
+def test_a_few_mirrored_draws_score_as_all_the_draws_would():
+    rng = np.random.default_rng(8)
+    slopes, easiness = rng.uniform(0.7, 2, 12), rng.normal(size=12)
+    frame = respond("fishburn1", rng.normal(size=4000), easiness, rng, slopes)
+    fit = quick(frame, "2pl")
+    assert fit.diagnostics.person_draws <= 8
+    draws, trait = fit.posterior["posterior"], np.linspace(-6, 6, 81)
+    a, b = (draws[name].to_numpy()[0, ::4, :, None] for name in ("slope", "easiness"))
+    logits, given = a * (trait + b), frame[:150].to_numpy(float)
+    joint = given @ logits - np.logaddexp(0, logits).sum(axis=1)[:, None] - trait**2 / 2
+    weights = softmax(joint, axis=2).mean(axis=0)
+    mean = weights @ trait
+    sd = np.sqrt(weights @ trait**2 - mean**2)
+    np.testing.assert_allclose((fit.persons["mean"][:150] - mean) / sd, 0, atol=0.025)
+    np.testing.assert_allclose(fit.persons["sd"][:150], sd, rtol=0.01)

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset, systematic
 from irtfish.core.table import ProbabilityTable
-from irtfish.inference.convergence import smoothed
+from irtfish.inference.pareto import smoothed
 
 # The Indices on the deviance scale, where the lowest is the best.
 DEVIANCES = ("waic", "dic", "aic", "bic")
@@ -66,7 +66,7 @@ def _loo_terms(deviation: Floats) -> tuple[Floats, Floats]:
     # Where no draw's weight stands out, smoothing would change nothing.
     for pattern in np.flatnonzero(deviation.min(axis=0) < -1):
         log_weight, shape[pattern] = smoothed(-deviation[:, pattern])
-        loo[pattern] = logsumexp(log_weight + deviation[:, pattern])
+        loo[pattern] = np.logaddexp.reduce(log_weight + deviation[:, pattern])
     return loo, shape
 
 

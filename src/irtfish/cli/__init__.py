@@ -11,7 +11,8 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 from irtfish.errors import InputError, IrtfishError, cause_of
-from irtfish.system.host import THREAD_VARIABLES, stoppable
+from irtfish.system.host import stoppable
+from irtfish.system.threads import limit_libraries
 from irtfish.wording import printable
 
 
@@ -39,9 +40,7 @@ def _message(error: Exception) -> str:
 
 
 def main() -> None:
-    # BLAS would start a thread for each of the machine's cores, whatever the scheduler granted.
-    for variable in THREAD_VARIABLES:
-        os.environ[variable] = "1"
+    limit_libraries()
     # At its usual pace, the garbage collector takes a fifth of the time that the imports do.
     gc.set_threshold(2_000_000)
     for name in ("stdout", "stderr"):

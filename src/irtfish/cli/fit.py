@@ -35,7 +35,6 @@ def fit(
 ) -> None:
     """Fit a model, or compare several, and write a result folder."""
     from irtfish.cli.preload import preloading
-    from irtfish.cli.summary import show_fit
 
     def default_folder(job: "Job") -> str:
         nonlocal out
@@ -43,8 +42,10 @@ def fit(
         out = f"results/{stem}-{job.choices[0].label if len(job.choices) == 1 else 'comparison'}"
         return out
 
-    with preloading(options["cores"]):
+    with preloading(options["cores"], options["report"]):
         result = irtfish.fit(data, model, out or default_folder, **given(options))
+    from irtfish.cli.summary import show_fit
+
     if isinstance(result, irtfish.Fit):
         show_fit(result, str(out))
     else:

@@ -10,6 +10,7 @@ from irtfish.results.fit import Fit
 from irtfish.wording import counted, listed
 
 _MOST_ITEMS = 40  # about a screenful
+_LONGEST_FINDING, _CUT_SHORT = 440, " … (fit.json has the whole list)"  # five lines
 
 
 def _paragraph(label: str, text: str) -> None:
@@ -116,7 +117,7 @@ def show_fit(fit: Fit, folder: str) -> None:
     if fit.checks:
         _paragraph("Checks", _checks(fit))
     for finding in fit.findings:
-        _paragraph("Finding", finding)
+        _paragraph("Finding", textwrap.shorten(finding, _LONGEST_FINDING, placeholder=_CUT_SHORT))
     _paragraph("Sampling", _computation(fit))
     verdict = "The computation is trusted." if fit.trusted else "The computation is NOT TRUSTED."
     _paragraph("Verdict", " ".join([verdict, *fit.problems]))

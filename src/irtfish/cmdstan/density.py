@@ -1,11 +1,9 @@
 """A Stan program with its data, seen as functions from arrays to arrays.
 
-cmdstanpy runs the optimiser and the sampler. The Laplace approximation and generated quantities
-are started directly, since cmdstanpy can neither skip the former's log densities nor split the
-latter over the granted cores.
+cmdstanpy runs the optimiser and the sampler. Gradients and generated quantities are started
+directly, since cmdstanpy cannot split many points over the granted cores.
 """
 
-import json
 import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -89,11 +87,19 @@ class LogDensity:
 
     def at(self, start: Start) -> Draws:
         """The program's variables at one point, with random values where `start` gives none."""
-        once = {"fixed_param": True, "adapt_engaged": False, "iter_warmup": 0, "iter_sampling": 1}
-        output = self._output()
-        return self._program.run(
-            [lambda: read_draws(self._sample(inits=start, **once, **output).csv_files[0])]
-        )[0]
+        output = self._program.workers.new_folder() / "output.csv"
+        once = ["sample", "num_warmup=0", "num_samples=1", "adapt", "engaged=0"]
+        once.append("algorithm=fixed_param")
+        initial = self._json(start) if isinstance(start, Mapping) else start
+        others = [f"init={initial}", "random", f"seed={self._program.new_seed()}", "output"]
+
+        def job() -> Draws:
+            self._program.command(
+                *once, *others, data=self._data, output=output, digits=_ALL_DIGITS
+            )
+            return read_draws(output)
+
+        return self._program.run([job])[0]
 
     def maxima(self, starts: Sequence[Start], n_persons: int) -> list[Draws]:
         """Where L-BFGS ends from each start that it does not give up on."""
@@ -125,22 +131,6 @@ class LogDensity:
         if failures and not any(ends):
             raise self._program.failure(failures[0]) from failures[0]
         return list(filter(None, ends))
-
-    def laplace(self, centre: Draws, n_draws: int) -> tuple[Draws, Floats]:
-        """Draws from the normal approximation around one draw, and the Hessian there."""
-        mode, seed = self._json(centre.as_start()), self._program.new_seed()
-        draws, hessian = mode.with_name("draws.csv"), mode.with_name("hessian.json")
-
-        def job() -> tuple[Draws, Floats]:
-            method = ["laplace", f"mode={mode}", f"draws={n_draws}", "calculate_lp=0"]
-            others = ["random", f"seed={seed}", "output", f"diagnostic_file={hessian}"]
-            self._program.command(
-                *method, *others, data=self._data, output=draws, digits=_DRAW_DIGITS
-            )
-            found = json.loads(hessian.read_text().replace("Inf", "Infinity"))
-            return read_draws(draws), np.array(found["Hessian"], dtype=float)
-
-        return self._program.run([job])[0]
 
     def _in_parts(
         self, n_rows: int, write: Callable[[Ints, Path], list[str]], digits: int
@@ -183,14 +173,15 @@ class LogDensity:
         found = self._at_draws(draws, "log_prob", "constrained_params", _DRAW_DIGITS).values
         return found[:, 0], found[:, 1:]
 
-    def gradients(self, points: Floats) -> Floats:
-        """(points, parameters) At points that are given on the sampler's scale."""
+    def at_points(self, points: Floats) -> tuple[Floats, Floats]:
+        """Values (points,) and gradients (points, parameters), on the sampler's scale."""
 
         def write(rows: Ints, folder: Path) -> list[str]:
             file = write_json({"params_r": points[rows]}, folder / "values.json")
             return ["log_prob", f"unconstrained_params={file}"]
 
-        return self._in_parts(len(points), write, _DRAW_DIGITS).values[:, 1:]
+        found = self._in_parts(len(points), write, _DRAW_DIGITS).values
+        return found[:, 0], found[:, 1:]
 
     def unconstrained(self, draw: Draws) -> Floats:
         """(parameters,) One draw on the sampler's scale, which only its diagnostics show."""

@@ -1,17 +1,17 @@
 """CmdStan's JSON and CSV files."""
 
-import json
 from collections.abc import Mapping
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 
+from irtfish.core.arrays import Floats
 from irtfish.core.draws import Draws
 
 _CLEARER_NAMES = {
-    "log_q__": "log_proposal",
     "treedepth__": "tree_depth",
     "divergent__": "diverging",
 }
@@ -22,27 +22,41 @@ def stan_tuple(*parts: Any) -> dict[str, Any]:
     return {str(n): part for n, part in enumerate(parts, start=1)}
 
 
+def _as_json(value: Any) -> bytes:
+    return orjson.dumps(value, lambda array: array.tolist(), orjson.OPT_SERIALIZE_NUMPY)
+
+
 def write_json(values: Mapping[str, Any], path: Path) -> Path:
-    path.write_text(json.dumps(values, default=lambda array: array.tolist()))
+    path.write_bytes(_as_json(values))
     return path
 
 
-def _column_name(name: str) -> str:
-    """CmdStan ends the names of its algorithms' columns with two underscores."""
-    if not name.endswith("__"):
-        return name
-    return "irt_" + _CLEARER_NAMES.get(name, name.removesuffix("__"))
+def _column_names(header: str) -> tuple[str, ...]:
+    """The columns of CmdStan's algorithms come first, and end with two underscores."""
+    names = header.strip().split(",")
+    for column, name in enumerate(takewhile(lambda name: name.endswith("__"), names)):
+        names[column] = "irt_" + _CLEARER_NAMES.get(name, name.removesuffix("__"))
+    return tuple(names)
+
+
+def _numbers(line: str, dtype: type[np.floating]) -> Floats:
+    """As a JSON list, a row is read three times as fast. JSON has no inf and no nan."""
+    return np.array(line.split(",") if "n" in line else orjson.loads(f"[{line}]"), dtype)
 
 
 def read_draws(path: Path | str, dtype: type[np.floating] = np.float64) -> Draws:
     with Path(path).open(errors="replace") as file:
-        lines = (line for line in file if not line.startswith("#") and line.strip())
-        names = tuple(map(_column_name, next(lines).strip().split(",")))
-        return Draws(names, np.loadtxt(lines, delimiter=",", ndmin=2, dtype=dtype))
+        lines = (line for line in file if not line.startswith("#") and not line.isspace())
+        names = _column_names(next(lines))
+        rows = [_numbers(line, dtype) for line in lines]
+    return Draws(names, np.array(rows, dtype).reshape(len(rows), len(names)))
 
 
 def write_draws(draws: Draws, path: Path) -> Path:
-    np.savetxt(path, draws.values, "%.17g", ",", header=",".join(draws.names), comments="")
+    """A JSON list of rows is nearly a CSV file, and is written ten times as fast."""
+    rows = _as_json(np.ascontiguousarray(draws.values, dtype=np.float64))[2:-2]
+    body = rows.replace(b"],[", b"\n").replace(b"null", b"nan")
+    path.write_bytes(b"\n".join([",".join(draws.names).encode(), body, b""]))
     return path
 
 

@@ -51,6 +51,18 @@ class Toolchain:
         variables = [pair for pair in os.environ.items() if _BUILD_VARIABLES.fullmatch(pair[0])]
         return local.read_bytes() if local.exists() else b"", sorted(variables)
 
+    @property
+    def is_tested(self) -> bool:
+        return self.version.startswith(f"{_INSTALLED_CMDSTAN}.")
+
+    @property
+    def plain_main(self) -> Path | None:
+        """conda's compiled half of every program, unless a setting calls for another."""
+        main, (local, variables) = self.cmdstan / "src" / "cmdstan" / "main.o", self.settings()
+        from_conda = (self.cmdstan.parent.parent / "conda-meta").is_dir()
+        changed = variables or re.search(rb"^\s*(STAN_|C\w*FLAGS|CXX\b)", local, re.MULTILINE)
+        return main if from_conda and not changed and main.exists() else None
+
 
 def cache_folder() -> Path:
     return Path(os.getenv("IRTFISH_CACHE") or user_cache_path("irtfish")).expanduser().absolute()

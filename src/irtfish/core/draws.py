@@ -1,14 +1,19 @@
 """Values of a Stan program's variables, at one draw or at many."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irtfish.core.arrays import Floats, Ints
+
+
+def _is_not_of(variable: str, column: str) -> bool:
+    return column.partition(".")[0] != variable
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,11 @@ class Draws:
     def columns(self) -> dict[str, slice]:
         """Each variable's columns. A variable with no elements is absent."""
         found: dict[str, slice] = {}
-        for column, name in enumerate(self.names):
-            variable = name.partition(".")[0]
-            found[variable] = slice(found.get(variable, slice(column, 0)).start, column + 1)
+        start = 0
+        while start < len(self.names):  # A table can have a million columns.
+            variable = self.names[start].partition(".")[0]
+            end = bisect_left(self.names, True, start, key=partial(_is_not_of, variable))
+            found[variable], start = slice(start, end), end
         return found
 
     def __getitem__(self, variable: str) -> Floats:
@@ -45,11 +52,6 @@ class Draws:
     def log_density(self) -> Floats:
         """(draws,) From the optimiser or the sampler."""
         return self.scalar("irt_lp")
-
-    @property
-    def log_proposal(self) -> Floats:
-        """(draws,) The log density of the Laplace approximation that they were drawn from."""
-        return self.scalar("irt_log_proposal")
 
     @property
     def log_lik(self) -> Floats:

@@ -47,8 +47,18 @@ class Population(Moments):
     log_density: Floats  # (draws, groups, points) where the covariates are at their means
     tilt: Floats  # (draws, groups, points) what each unit of the covariates' effect adds to that
 
-    def take(self, draws: Ints) -> "Population":
+    def take(self, draws: Ints | slice) -> "Population":
         return Population(**{name: values[draws] for name, values in vars(self).items()})
+
+    def followed_by(self, other: "Population") -> "Population":
+        parts = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Population(*map(np.concatenate, parts))
+
+    def mirrored(self) -> "Population":
+        """Each draw's image on the other side of their mean."""
+        images = {name: 2 * values.mean(axis=0) - values for name, values in vars(self).items()}
+        typical_sd = np.exp(np.log(self.trait_sd).mean(axis=0))
+        return Population(**images | {"trait_sd": typical_sd**2 / self.trait_sd})
 
     def on_other_points(self, carry: Callable[[Floats], Floats]) -> "Population":
         """`carry` takes an array (..., points) to the other points."""

@@ -13,6 +13,12 @@ from irtfish.core.arrays import Floats, Ints
 _STENCIL = 7  # points, for a derivative whose error goes with the sixth power of the spacing
 
 
+def _lagrange(known: Ints, wanted: Floats) -> Floats:
+    """(known, wanted) The weights that give the polynomial through the known positions."""
+    others = np.array([np.delete(known, n) for n in range(len(known))])[:, :, None]
+    return np.asarray(((wanted - others) / (known[:, None, None] - others)).prod(axis=1))
+
+
 @dataclass(frozen=True)
 class Quadrature:
     """The points have equal weights, so a sum over them is in proportion to the integral."""
@@ -73,31 +79,32 @@ class Quadrature:
         """
         return np.asarray(np.cumsum(weights[:-1], axis=0) + np.diff(weights, axis=0) / 24)
 
-    def interpolation(self, traits: Floats, curved: bool = False) -> Floats:
-        """(points, traits) Weights that carry values over by cubic splines.
+    def _local_weights(self, traits: Floats, width: int) -> tuple[Ints, Floats]:
+        """The first of `width` points around each trait (traits,), and their weights."""
+        position = np.clip(self.position_of(traits), 0, len(self) - 1)
+        first = np.clip(position.astype(np.intp) - (width // 2 - 1), 0, len(self) - width)
+        return first, _lagrange(np.arange(width), position - first)
+
+    def interpolation(self, traits: Floats, curved: bool = False, width: int = 6) -> Floats:
+        """(points, traits) Weights that carry values over by polynomials through `width` points.
 
         Beyond the ends the values go on in a straight line or, if `curved`, in a parabola.
         """
-        from scipy.interpolate import CubicSpline
-
-        inside = np.clip(traits, self.points[0], self.points[-1])
-        spline = CubicSpline(self.points, np.eye(len(self)))
-        weights = spline(inside) + (traits - inside)[:, None] * spline(inside, 1)
-        if curved:
-            outer = np.arange(3) * max(len(self) // 4, 1)  # Far apart, they smooth out rounding.
-            for beyond, used in (traits < inside, outer), (traits > inside, -1 - outer[::-1]):
-                weights[beyond] = CubicSpline(self.points[used], np.eye(len(self))[used])(
-                    traits[beyond]
-                )
-        return np.asarray(weights.T)
+        weights, position = np.zeros((len(self), len(traits))), self.position_of(traits)
+        first, local = self._local_weights(traits, min(width, len(self)))
+        weights[first + np.arange(len(local))[:, None], np.arange(len(traits))] = local
+        # Far apart, the parabola's points smooth out rounding.
+        outer = np.arange(3) * max(len(self) // 4, 1) if curved else np.arange(2)
+        last = len(self) - 1
+        for beyond, used in (position < 0, outer), (position > last, last - outer):
+            weights[:, beyond] = 0
+            weights[np.ix_(used, beyond)] = _lagrange(used, position[beyond])
+        return weights
 
     def cubic_weights(self, traits: Floats) -> tuple[Ints, Floats]:
         """The first of four points around each trait (traits,), and their weights (4, traits).
 
         Beyond the ends the values stay as they are there.
         """
-        position = np.clip(self.position_of(traits), 0, len(self) - 1)
-        first = np.clip(position.astype(np.intp) - 1, 0, len(self) - 4)
-        a, b, c, d = (position - first - node for node in range(4))
-        weights = np.stack([-b * c * d / 6, a * c * d / 2, -a * b * d / 2, a * b * c / 6])
+        first, weights = self._local_weights(traits, 4)
         return first, weights.astype(np.float32)

@@ -1,12 +1,16 @@
 """What is known of a test before anyone has answered it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from irtfish.core.arrays import Floats, Ints
+
+# Items that all have the same few categories are several times quicker to add up one category at a
+# time.
+_MOST_UNROLLED = 7
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,23 @@ class TestStructure:
         """Each item's part of `values` (rows,)."""
         return np.split(values, self.first_row[1:])
 
+    def _by_item(self, combine: np.ufunc, values: Floats, axis: int) -> Floats:
+        n, axis = int(self.n_categories.max(initial=0)), axis % values.ndim
+        if (
+            not 1 < n <= _MOST_UNROLLED
+            or (self.n_categories != n).any()
+            or values.dtype.kind != "f"
+        ):
+            return np.asarray(combine.reduceat(values, self.first_row, axis=axis))
+        by_category = (values[(slice(None),) * axis + (slice(r, None, n),)] for r in range(n))
+        return np.asarray(reduce(combine, by_category))
+
     def sum_by_item(self, values: Floats, axis: int) -> Floats:
         """Add up each item's rows along `axis`."""
-        return np.add.reduceat(values, self.first_row, axis=axis)
+        return self._by_item(np.add, values, axis)
+
+    def highest_by_item(self, values: Floats, axis: int) -> Floats:
+        return self._by_item(np.maximum, values, axis)
 
     def expected_scores(self, probability: Floats) -> Floats:
         """(..., items, points) Each item's mean category, from probability (..., rows, points)."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -56,12 +57,33 @@ class ProbabilityTable:
 
     structure: TestStructure
     quadrature: Quadrature  # the same for every draw
-    log_prob: Floats  # (draws, curve sets, rows, points); under DIF, a curve set for each group
+    # (draws, curve sets, rows, stored points) Under DIF there is a curve set for each group.
+    stored: Floats
     population: Population
+    # (stored points, points) Curves are smooth, so a long test's table is stored at a few points
+    # and filled in by these weights. None if it is stored at them all.
+    fill_weight: Floats | None = None
+
+    @cached_property
+    def log_prob(self) -> Floats:
+        """(draws, curve sets, rows, points) It can be large, so first take what is needed."""
+        if self.fill_weight is None:
+            return self.stored
+        filled = self.stored.reshape(-1, len(self.fill_weight)) @ self._weight
+        return filled.reshape(*self.stored.shape[:-1], -1)
+
+    @property
+    def _weight(self) -> Floats:
+        assert self.fill_weight is not None
+        return self.fill_weight.astype(self.stored.dtype, copy=False)
 
     @property
     def n_draws(self) -> int:
-        return len(self.log_prob)
+        return len(self.stored)
+
+    @property
+    def n_curve_sets(self) -> int:
+        return int(self.stored.shape[1])
 
     @property
     def points(self) -> Floats:
@@ -69,40 +91,65 @@ class ProbabilityTable:
 
     def curve_set(self, group: int) -> int:
         """The index along log_prob's second axis that holds this group's curves."""
-        return group if self.log_prob.shape[1] > 1 else 0
+        return group if self.n_curve_sets > 1 else 0
 
-    def take(self, draws: Ints) -> "ProbabilityTable":
-        return replace(self, log_prob=self.log_prob[draws], population=self.population.take(draws))
+    def with_log_prob(self, log_prob: Floats) -> "ProbabilityTable":
+        return replace(self, stored=log_prob, fill_weight=None)
+
+    def take(self, draws: Ints | slice) -> "ProbabilityTable":
+        return replace(self, stored=self.stored[draws], population=self.population.take(draws))
+
+    def take_curve_sets(self, n: int) -> "ProbabilityTable":
+        return replace(self, stored=self.stored[:, :n])
 
     def take_points(self, kept: Ints | slice) -> "ProbabilityTable":
         """At some of its points, which must again be evenly spaced."""
         population = self.population.on_other_points(lambda values: values[..., kept])
-        quadrature = Quadrature(self.points[kept])
-        return ProbabilityTable(self.structure, quadrature, self.log_prob[..., kept], population)
+        part = replace(self, quadrature=Quadrature(self.points[kept]), population=population)
+        if self.fill_weight is None:
+            return replace(part, stored=self.stored[..., kept])
+        return replace(part, fill_weight=self.fill_weight[:, kept])
+
+    def followed_by(self, other: "ProbabilityTable") -> "ProbabilityTable":
+        """With the draws of a table that is stored at the same points."""
+        stored = np.concatenate([self.stored, other.stored])
+        return replace(
+            self, stored=stored, population=self.population.followed_by(other.population)
+        )
 
     def precise(self) -> "ProbabilityTable":
-        return replace(self, log_prob=self.log_prob.astype(np.float64, copy=False))
+        return replace(self, stored=self.stored.astype(np.float64, copy=False))
+
+    def _normalised(self, log_weight: Floats) -> Floats:
+        """(..., rows, points) Made to sum to one for each item, and as precise as the table."""
+        item = self.structure.item
+        log_weight = log_weight - self.structure.highest_by_item(log_weight, axis=2)[:, :, item]
+        total = self.structure.sum_by_item(np.exp(log_weight), axis=2)
+        return np.asarray(log_weight - np.log(total)[:, :, item], dtype=self.stored.dtype)
 
     def in_proportion_to(self, log_weight: Floats) -> "ProbabilityTable":
         """With these log probabilities, made to sum to one for each item again."""
-        item, first_row = self.structure.item, self.structure.first_row
-        log_weight = log_weight - np.maximum.reduceat(log_weight, first_row, axis=2)[:, :, item]
-        total = self.structure.sum_by_item(np.exp(log_weight), axis=2)
-        log_prob = log_weight - np.log(total)[:, :, item]
-        return replace(self, log_prob=log_prob.astype(self.log_prob.dtype))
+        return self.with_log_prob(self._normalised(log_weight))
 
     def averaged(self) -> "ProbabilityTable":
         """One draw that stands for all: the mean of their log probabilities."""
-        mean = self.log_prob.mean(axis=0, keepdims=True, dtype=np.float64)
-        return replace(self.in_proportion_to(mean), population=self.population.averaged())
+        mean = self._normalised(self.stored.mean(axis=0, keepdims=True, dtype=np.float64))
+        return replace(self, stored=mean, population=self.population.averaged())
+
+    def mirrored(self) -> "ProbabilityTable":
+        """Each draw's image on the other side of their mean."""
+        mean = self.stored.mean(axis=0, dtype=np.float64).astype(self.stored.dtype)
+        images = self._normalised(2 * mean - self.stored)
+        return replace(self, stored=images, population=self.population.mirrored())
 
     def at(self, quadrature: Quadrature) -> "ProbabilityTable":
         """At other points. Far out, log probabilities run straight and log densities curve."""
         straight, curved = (
             self.quadrature.interpolation(quadrature.points, curved) for curved in (False, True)
         )
+        weight = straight if self.fill_weight is None else self.fill_weight @ straight
         return replace(
-            self.in_proportion_to(self.log_prob @ straight),
+            self.in_proportion_to(self.stored @ weight),
             quadrature=quadrature,
             population=self.population.on_other_points(lambda values: values @ curved),
         )
@@ -113,23 +160,35 @@ class ProbabilityTable:
         rest = self.log_prob - lowest - self.structure.category[:, None] * self.points
         return bool(np.ptp(rest, axis=-1).max() <= 4e-6 * min(-self.log_prob.min(), 1e3))
 
+    def slopes(self) -> Floats:
+        """(draws, curve sets, rows, points) Of the log probabilities along the trait."""
+        if self.fill_weight is None:
+            return self.quadrature.derivative(finite(self.stored))
+        return replace(self, fill_weight=self.quadrature.derivative(self.fill_weight)).log_prob
+
     def expected_scores(self) -> Floats:
         """(draws, curve sets, items, points) Each item's mean category."""
         return self.structure.expected_scores(np.exp(self.log_prob))
 
     def log_prior(self, predictors: Floats, group: int) -> Floats:
         """(draws, points, patterns or 1) The population's log weights, as precise as log_prob."""
-        return self.population.log_weights(predictors, group, self.log_prob.dtype)
+        return self.population.log_weights(predictors, group, self.stored.dtype)
 
     def posteriors(self, dataset: Dataset) -> Iterator[PatternPosteriors]:
         """Each pattern's trait posterior at each draw, a block of patterns at a time."""
-        n_draws, n_curve_sets, n_rows, n_points = self.log_prob.shape
+        (n_draws, n_curve_sets, n_rows, n_stored), n_points = self.stored.shape, len(self.points)
         size = int(np.clip(_BLOCK_CELLS // (n_draws * n_points), 64, _BLOCK_PATTERNS))
-        by_row = self.log_prob.transpose(1, 2, 0, 3).reshape(n_curve_sets, n_rows, -1)
+        # With many rows, it is quicker to add up each pattern's before the filling in.
+        fill_last = self.fill_weight is not None
+        fill_last &= n_stored * (n_rows + n_points) < n_rows * n_points
+        values = self.stored if fill_last else self.log_prob
+        by_row = values.transpose(1, 2, 0, 3).reshape(n_curve_sets, n_rows, -1)
         for index, block in dataset.blocks(size):
             group = int(dataset.group[index[0]])
             curves = by_row[self.curve_set(group)]
             used = curves[block.rows] if len(block.rows) < n_rows else curves
-            joint = (used.T @ block.chosen.T).reshape(n_draws, n_points, -1)
+            joint = (used.T @ block.chosen.T).reshape(n_draws, -1, len(index))
+            if fill_last:
+                joint = self._weight.T @ joint
             joint += self.log_prior(dataset.predictors[index], group)
             yield PatternPosteriors(index, group, block, joint, normalise(joint))

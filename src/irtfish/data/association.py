@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
-from scipy.sparse.linalg import aslinearoperator, cg
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.patterns import Patterns, runs
@@ -73,6 +72,8 @@ class CentredScores:
 
         By least squares, with a centred response taken as the person's value less the item's level.
         """
+        from scipy.sparse.linalg import aslinearoperator, cg  # slow to import
+
         answered, share = self.answered.astype(float), 1 / np.diff(self.centred.indptr)
         weighted = diags_array(self.counts * share) @ answered
         # The slight ridge fixes the origin, and the items that nobody answered.

@@ -44,12 +44,8 @@ def find_clusters(scores: CentredScores) -> list[Floats]:
     items = np.flatnonzero(length > _LEAST_LOADING)
     if len(items) < 2 * _FEWEST_ITEMS:
         return []
-    from scipy.cluster.hierarchy import fcluster, linkage  # slow to import, and seldom needed
-
     unit = loadings[items] / length[items, None]
-    distance = (1 - np.abs(unit @ unit.T)).clip(0)[np.triu_indices(len(items), 1)]
-    label = fcluster(linkage(distance, "average"), 1 - _GATHERED, "distance")
-    sets = [items[label == k] for k in dict.fromkeys(label)]
+    sets = [items[members] for members in _gathered(np.abs(unit @ unit.T))]
     sets = [members for members in sets if len(members) >= _FEWEST_ITEMS]
     while len(sets) > 1:
         signs = np.array([_signs(correlation, members) for members in sets])
@@ -64,6 +60,21 @@ def find_clusters(scores: CentredScores) -> list[Floats]:
         sets[first] = np.union1d(sets[first], sets[second])
         del sets[second]
     return []
+
+
+def _gathered(likeness: Floats) -> list[Ints]:
+    """Sets joined by average linkage. SciPy's takes a thirtieth of a small fit's time to import."""
+    label, sums = np.arange(len(likeness)), likeness.copy()
+    sizes = np.ones(len(likeness))
+    while True:
+        means = np.triu(sums / np.outer(sizes, sizes), 1)
+        first, second = np.unravel_index(means.argmax(), means.shape)
+        if means[first, second] < _GATHERED:
+            return [np.flatnonzero(label == kept) for kept in np.unique(label)]
+        label[label == second], sizes[first] = first, sizes[first] + sizes[second]
+        sums[first] += sums[second]
+        sums[:, first] += sums[:, second]
+        sums[second] = sums[:, second] = 0
 
 
 def _signs(correlation: Floats, members: Ints) -> Floats:

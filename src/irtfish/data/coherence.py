@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
 from irtfish.core.arrays import Bools, Floats
@@ -234,6 +233,8 @@ def screen_links(
     structure, chosen = patterns.structure, patterns.chosen
     if patterns.answered.max() == structure.n_items:
         return
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
     item = structure.item.astype(np.int32)
     joined = np.zeros((structure.n_items, structure.n_items), dtype=bool)
     first_item = item[chosen.indices[chosen.indptr[:-1]]]

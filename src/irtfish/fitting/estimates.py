@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from irtfish.core.arrays import Floats
 from irtfish.core.population import POPULATION
@@ -14,6 +14,9 @@ from irtfish.data.regression import LatentRegression
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.trust import PosteriorDraws
 from irtfish.results.fit import coordinate
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _PRECISION = ("mcse", "ess_bulk", "ess_tail", "r_hat")
 
@@ -123,8 +126,9 @@ def parameter_table(
 
 def posterior_tree(
     found: dict[str, LabelledDraws], anchored: dict[str, LabelledDraws], sampled: PosteriorDraws
-) -> xr.DataTree:
+) -> "xr.DataTree":
     """The draws in ArviZ's layout. Those of the anchors let a later fit link on to this one."""
+    import xarray as xr  # The command line imports it while CmdStan is at work.
 
     def by_chain(values: Floats) -> Floats:
         return values.reshape(sampled.n_chains, -1, *values.shape[1:])

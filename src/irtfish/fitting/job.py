@@ -24,6 +24,7 @@ from irtfish.models import Model
 from irtfish.options import Modelling, Running, as_arguments
 
 ALL = "all"
+_MOST_SMALL_RESPONSES = 50_000  # in the distinct patterns
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Job:
     dataset: Dataset
     anchors: AnchorFile | None
     choices: tuple[Choice, ...]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether any build of a model will fit it in seconds."""
+        return bool(self.dataset.patterns.chosen.nnz < _MOST_SMALL_RESPONSES)
 
 
 def _choice(model: Model, modelling: Modelling) -> Choice:

@@ -52,7 +52,7 @@ _LIBRARIES = ("irtfish", "cmdstanpy", "numpy", "pandas", "arviz-stats")
 
 def fit_model(job: Job, choice: Choice, progress: Progress) -> Fit:
     with using_cores(job.running.cores) as cores, workers(cores, progress) as pool:
-        executable = executables([choice.model], cores, progress)[0]
+        executable = executables([choice.model], cores, progress, small=job.is_small)[0]
         model = _item_model(job, choice, executable, pool)
         return _result(job, choice, model, *linked_posterior(model, job.dataset, job.running), pool)
 
@@ -98,16 +98,15 @@ def _measure(
 ) -> _Measures:
     """The work that grows with the number of persons, spread over the cores."""
     table, dataset = posterior.table, job.dataset
-    chosen, error = scoring_draws(table, dataset, ratio)
-    others = np.setdiff1d(np.arange(table.n_draws), chosen)
-    stored = table.take(np.r_[chosen, others][: max(MOST_SETS, len(chosen))])
+    ordered, n_scoring, error = scoring_draws(table, dataset, ratio)
+    stored = ordered.take(np.arange(ordered.n_draws)[: max(MOST_SETS, n_scoring)])
     scored, merged_into = dataset.merged_by_score(posterior.sufficient)
 
     def additive(block: TraitPosteriors) -> Columns:
         return dict(zip(("additive_mean", "additive_sd"), block.moments(), strict=True))
 
     scoring = part_jobs(
-        lambda part, _: summaries(table.take(chosen), part, ratio, additive), scored
+        lambda part, _: summaries(stored.take(slice(n_scoring)), part, ratio, additive), scored
     )
     jobs: list[Callable[[], Any]] = [
         partial(criteria.leave_one_out, link.fitted_table, dataset, likelihood),
@@ -121,7 +120,7 @@ def _measure(
     columns = {name: values[merged_into] for name, values in columns.items()}
     if job.running.checks:
         columns |= joined(parts[len(scoring) :])
-    return _Measures(stored, len(chosen), error, columns, reliable, loo, checks)
+    return _Measures(stored, n_scoring, error, columns, reliable, loo, checks)
 
 
 def _pointwise(responses: Responses, elpd: Floats) -> Pointwise:

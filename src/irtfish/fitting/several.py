@@ -20,7 +20,7 @@ def fit_models(job: Job, progress: Progress) -> Comparison:
     # then compiles whatever it lacks, and meets its own error.
     models = sorted((choice.model for choice in job.choices), key=lambda m: bool(m.user_file))
     with suppress(IrtfishError):
-        executables(models, granted_cores(job.running.cores), progress)
+        executables(models, granted_cores(job.running.cores), progress, small=job.is_small)
 
     fits: dict[str, Fit] = {}
     errors: list[Exception] = []

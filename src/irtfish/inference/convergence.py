@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import ndtri
 
 from irtfish.core.arrays import Floats, Ints
 
@@ -44,21 +44,6 @@ def of_chains(draws: Floats) -> Precision:
             array_stats.ess(values, method="tail", prob=_TAILS) * moved,
             array_stats.rhat(chains),
         )
-
-
-def smoothed(log_ratio: Floats) -> tuple[Floats, float]:
-    """Normalised Pareto-smoothed log weights, and the shape k of their tail."""
-    from arviz_stats.base import array_stats
-
-    log_ratio = np.where(np.isfinite(log_ratio), log_ratio, -1e300)
-    try:
-        with np.errstate(all="ignore"):
-            log_weight, shape = array_stats.psislw(-log_ratio)  # It negates its input.
-    except ValueError:  # There are too few draws, or the largest ratios are all equal.
-        log_weight, shape = np.full(1, np.nan), np.inf
-    if not (np.isfinite(log_weight).all() and np.isfinite(shape)):
-        return log_ratio - logsumexp(log_ratio), np.inf
-    return log_weight, float(shape)
 
 
 def of_resampled(distinct: Floats, repeats: Ints) -> Precision:

@@ -9,31 +9,33 @@ from irtfish.cmdstan.files import stan_tuple
 from irtfish.core.arrays import Bools, Floats, Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.draws import Draws
-from irtfish.core.patterns import Patterns
 from irtfish.core.population import Moments
 from irtfish.core.quadrature import Quadrature
 from irtfish.core.table import ProbabilityTable
-from irtfish.inference.filling import Filling, fewest_nodes
+from irtfish.inference.filling import Filling
 from irtfish.inference.item_model import ItemModel
 
 # The largest error in the total log-likelihood that a trusted fit may have.
 TOLERANCE = 0.01
 # A grid is tightened no further than this, which bounds the time that a sick posterior can take.
-MOST_NODES, MOST_LEVELS = 2001, 9
+MOST_NODES, MOST_LEVELS = 2001, 16
+_NARROWER, _STRICTER = 0.85, 4  # the spacing, and the error that is aimed at, with each level
 _PILOT = 1500  # persons, whose posteriors set the grid
 _FEWEST_FOR_WINDOWS = 700  # Fewer patterns make so few blocks that each spans most of the trait.
 _MOST_POINTS = 801  # of the table that is stored
-# A design is sparse from this many items, if the average person answered at most this share.
-_FEWEST_FOR_FILLING, _SPARSE_SHARE = 200, 0.2
+# In SDs of the trait. Curves at points as close as this can be interpolated for a design.
+_SMOOTH_SPACING = 0.25
 
 
 @dataclass(frozen=True)
 class Grid:
     nodes: Floats  # (nodes,) evenly spaced, from each frame's origin and in its unit
     anchor_spacing: float  # of the points between which the anchors' table is interpolated
-    level: int = 0  # how often it was tightened
+    level: int = 0  # how far it was tightened
+    narrowest: float = 1.0  # the lowest SD of a person's posterior, on the trait's own scale
+    mass: Floats | None = None  # (nodes,) the share of the persons at each
     windows: Ints | None = None  # (patterns, 2) the first and last node that each needs
-    filling: Filling | None = None  # only for a sparse design
+    filling: Filling | None = None
 
     @property
     def spacing(self) -> float:
@@ -70,11 +72,16 @@ def rough_grid(items: ItemModel) -> Grid:
     return Grid(np.linspace(-5, 5, n_nodes), _anchor_spacing(items, 0))
 
 
+def levels_for(error: float) -> int:
+    """How many levels to tighten a grid by that has this error."""
+    return int(np.clip(np.log10(error / TOLERANCE) + 1.5, 1, 4))
+
+
 def _anchor_spacing(items: ItemModel, level: int) -> float:
     """The error of interpolation goes with the sixth power of spacing × slope, in each response."""
     steepest = np.max(items.anchors.values.get("slope", 1)) if items.anchors else 1
     responses = max(items.totals[items.anchor_rows].sum(), 1000)
-    return float(0.3 * (1000 / responses) ** (1 / 6) / max(steepest, 1) ** 0.5 * 0.75**level)
+    return float(0.3 * (1000 / responses) ** (1 / 6) / max(steepest, 1) ** 0.5 * _NARROWER**level)
 
 
 def _reach(moments: Moments, dataset: Dataset, n_sd: float) -> tuple[float, float]:
@@ -114,81 +121,79 @@ class _Pilot:
     table: ProbabilityTable
     narrowest: Floats  # (groups,) posterior SD
     mass: Floats  # (groups, points) the sum of the posteriors, over that of all groups
+    origin: Floats  # (groups,) of the frame
+    unit: Floats  # (groups,)
+
+    @property
+    def standard_points(self) -> Floats:
+        """(groups, points) From the frame's origin, and in its unit."""
+        return np.asarray((self.table.points - self.origin[:, None]) / self.unit[:, None])
+
+    def needed(self, dataset: Dataset, tail: float) -> Floats:
+        """The standard points that lie inside the tails of a posterior or a prior."""
+        priors = _outermost_priors(self.table, dataset)
+        return self.standard_points[_inside_tails(self.mass, tail) | _inside_tails(priors, tail)]
 
 
 def _pilot(items: ItemModel, dataset: Dataset, values: Draws) -> _Pilot:
-    pilot, n_points = dataset.thinned(_PILOT), 91
-    reach = _reach(Moments.of(values), dataset, 9)
+    pilot, n_points, moments = dataset.thinned(_PILOT), 91, Moments.of(values)
+    reach, smooth = _reach(moments, dataset, 9), None
     while True:
-        table = items.table(values, np.linspace(*reach, n_points))
+        points = Quadrature(np.linspace(*reach, n_points))
+        table = smooth.at(points) if smooth else items.table(values, points.points)
         narrowest, mass = table.population.trait_sd[0].copy(), np.zeros((items.n_groups, n_points))
         for block in table.posteriors(pilot):
             group, weights = block.group, block.weights[0]
             mean, square = np.array([table.points, table.points**2]) @ weights
             narrowest[group] = min(narrowest[group], max((square - mean**2).min(), 0) ** 0.5)
             mass[group] += weights @ pilot.patterns.counts[block.index]
-        if narrowest.min() > 0.8 * table.quadrature.spacing or n_points > MOST_NODES:
-            return _Pilot(
-                table, np.maximum(narrowest, 0.5 * table.quadrature.spacing), mass / mass.sum()
-            )
-        n_points *= 3
+        if narrowest.min() > 0.8 * points.spacing or n_points > MOST_NODES:
+            narrowest = np.maximum(narrowest, 0.5 * points.spacing)
+            return _Pilot(table, narrowest, mass / mass.sum(), *items.origins_and_units(values))
+        if not smooth and points.spacing < _SMOOTH_SPACING * moments.trait_sd.min():
+            smooth = table
+        n_points *= 2 if smooth else 3
 
 
 def design(items: ItemModel, dataset: Dataset, values: Draws, level: int) -> Grid:
-    """The coarsest grid that should pass, made stricter by each `level`."""
-    found, n_persons = _pilot(items, dataset, values), dataset.patterns.n_persons
-    origin, unit = items.origins_and_units(values)
-    allowed = TOLERANCE / 20 / 10**level
+    """The coarsest grid that should pass at all these draws, made stricter by each `level`.
+
+    The first draw is the central one.
+    """
+    pilots = [_pilot(items, dataset, values.take([n])) for n in range(len(values))]
+    central, n_persons = pilots[0], dataset.patterns.n_persons
+    allowed = TOLERANCE / 20 / _STRICTER**level
     # The trapezoid rule's relative error on a normal density is 2·exp(-2·(π·SD / spacing)²). Its
     # sign varies from person to person, whereas what is cut off in the tails adds up.
     ripple, tail = allowed / np.sqrt(n_persons), allowed / n_persons
-    narrowest = min((found.narrowest / unit).min(), 1)
-    spacing = narrowest * np.pi * np.sqrt(2 / np.log(2 / ripple)) * 0.75**level
-    standard = (found.table.points - origin[:, None]) / unit[:, None]
-    priors = _outermost_priors(found.table, dataset)
-    needed = np.r_[-4, standard[_inside_tails(found.mass, tail) | _inside_tails(priors, tail)], 4]
+    narrowest = min(1, *((pilot.narrowest / pilot.unit).min() for pilot in pilots))
+    spacing = narrowest * np.pi * np.sqrt(2 / np.log(2 / ripple)) * _NARROWER**level
+    needed = np.concatenate([[-4, 4], *(pilot.needed(dataset, tail) for pilot in pilots)])
     nodes = Quadrature.covering(needed.min(), needed.max(), spacing, MOST_NODES).points
-    points = origin[:, None] + unit[:, None] * nodes
-    windows = filling = None
-    if len(dataset) >= _FEWEST_FOR_WINDOWS and level < 3:
+    windows = None
+    if len(dataset) >= _FEWEST_FOR_WINDOWS and level < 5:
         # A block takes the nodes that any of its patterns needs, so most lose far less than this.
-        windows = _windows(found.table, dataset, points, 10 * tail)
-    if _is_sparse(dataset.patterns) and level < 5:
-        mass = sum(np.interp(nodes, x, y) for x, y in zip(standard, found.mass, strict=True))
-        filling = _filling(items, values, points, mass / np.sum(mass), 10 * allowed)
-    return Grid(nodes, _anchor_spacing(items, level), level, windows, filling)
+        windows = _windows(central, dataset, nodes, 10 * tail)
+    by_group = zip(central.standard_points, central.mass, strict=True)
+    mass = np.sum([np.interp(nodes, points, shares) for points, shares in by_group], axis=0)
+    anchor_spacing = _anchor_spacing(items, level)
+    return Grid(nodes, anchor_spacing, level, central.narrowest.min(), mass / mass.sum(), windows)
 
 
-def _is_sparse(patterns: Patterns) -> bool:
-    n_items = patterns.structure.n_items
-    return n_items >= _FEWEST_FOR_FILLING and patterns.answered.mean() <= _SPARSE_SHARE * n_items
-
-
-def _filling(
-    items: ItemModel, values: Draws, points: Floats, mass: Floats, allowed: float
-) -> Filling | None:
-    """It must serve each group's `points`, also when they stretch or shrink with the trait's SD."""
-    frames = np.unique(points, axis=0)
-    middle = frames.mean(axis=1, keepdims=True)
-    stretched = np.multiply.outer([0.9, 1.1], frames - middle) + middle
-    log_prob = items.table(values, stretched.ravel(), precise=True).log_prob[0]
-    curves = np.maximum(log_prob, -700).transpose(1, 0, 2).reshape(-1, len(mass))
-    if not np.isfinite(curves).all():
-        return None
-    copies = len(curves) // len(items.totals)
-    return fewest_nodes(curves, np.repeat(items.totals / copies, copies), mass, allowed)
-
-
-def _windows(table: ProbabilityTable, dataset: Dataset, points: Floats, allowed: float) -> Ints:
-    """`points` (groups, nodes) are the trait values that each group is summed over."""
-    windows, last = np.empty((len(dataset), 2), dtype=np.int32), points.shape[1] - 1
+def _windows(pilot: _Pilot, dataset: Dataset, nodes: Floats, allowed: float) -> Ints:
+    """(patterns, 2) The first and last node at which each posterior exceeds what is allowed."""
+    windows, last = np.empty((len(dataset), 2), dtype=np.int32), len(nodes) - 1
     for group, members, part in dataset.by_group():
-        for block in table.at(Quadrature(points[group])).posteriors(part):
+        points = Quadrature(pilot.origin[group] + pilot.unit[group] * nodes)
+        for block in pilot.table.at(points).posteriors(part):
             matters = block.weights[0] > allowed
             first = np.minimum(matters.argmax(axis=0), last - 1)
             final = np.maximum(last - matters[::-1].argmax(axis=0), first + 1)
             windows[members[block.index]] = np.column_stack([first, final])
-    return windows
+    # Other draws move all the persons together, by the error of the trait's mean and SD.
+    movement = 3 * np.sqrt((1 + nodes[windows] ** 2 / 2) / dataset.patterns.n_persons)
+    margin = np.rint(movement / (nodes[1] - nodes[0])).astype(np.int32)
+    return np.asarray(np.clip(windows + margin * [-1, 1], 0, last))
 
 
 def output_points(
@@ -197,7 +202,7 @@ def output_points(
     """Trait values that serve all the draws at once, fine enough for posterior quantiles."""
     population, (origin, unit) = Moments.of(draws), items.origins_and_units(mode)
     shrinkage = np.quantile((population.trait_sd / Moments.of(mode).trait_sd).min(axis=1), 0.02)
-    spacing = min(0.7 * _pilot(items, dataset, mode).narrowest.min(), grid.spacing * unit.max())
+    spacing = min(0.7 * grid.narrowest, grid.spacing * unit.max())
     low, high = _reach(population, dataset, 6.5)
     if items.model.ratio_scale:  # The second moment of exp(trait) lies 2·SD² further up.
         high += min(2 * float(population.trait_sd.max()) ** 2, high - low)

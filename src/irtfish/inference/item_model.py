@@ -26,6 +26,7 @@ from irtfish.system.progress import Progress
 # As good as impossible, and still safe to add up in single precision.
 _LOWEST_LOG_PROB = -1e5
 _FEWEST_TO_SHARE = 150  # persons, who fix their SD to within about a quarter
+_LEAST_PRIOR_VARIANCE = 0.05  # Its estimate is noisy, and may even be negative.
 _ANY_NODES = np.array([0.0, 1.0])  # for the prior, which uses none
 _ROUNDING = 1e-4  # of values that were written to a file
 _PROJECTIONS: dict[str, Callable[[Floats], Floats]] = {
@@ -96,7 +97,10 @@ class ItemModel:
         return np.unique(leader, return_inverse=True)[1]
 
     def origins_and_units(self, values: Draws) -> tuple[Floats, Floats]:
-        """(groups,) Of each group's frame, at one draw with its generated quantities."""
+        """(groups,) Of each group's frame, at one draw."""
+        if "irt_origin" not in values.columns:
+            data = self.stan_data() | {"emit": 1, "irt_nodes_fixed": 0, "irt_frame": self.frame + 1}
+            values = LogDensity(self.program, data).generate(values)
         return values["irt_origin"][0, self.frame], values["irt_unit"][0, self.frame]
 
     @property
@@ -104,15 +108,28 @@ class ItemModel:
         return self.n_groups if self.modelling.dif else 1
 
     @cached_property
-    def _landmarks(self) -> dict[str, Ints]:
+    def _landmarks(self) -> dict[str, Ints | Floats]:
         """Where the data fix each free item best, counted from 1. Without data, at 1."""
         by_item = self.structure.split_by_item(self.totals)
         middle = [np.abs(2 * np.cumsum(n)[:-1] - n.sum()).argmin() for n in by_item]
         return {
             "middle_step": np.array(middle)[self.free] + 1,
             "commonest_category": np.array([n.argmax() for n in by_item])[self.free] + 1,
-            "category_count": self.totals[np.isin(self.structure.item, self.free)],
+            "category_count": self.totals[np.isin(self.structure.item, self.free)]
+            * self._prior_variance(),
         }
+
+    def _prior_variance(self) -> float:
+        """Roughly that of a threshold. Pooling learns it from the log ratios of adjacent counts."""
+        if self.modelling.priors != "default":
+            return {"wide": 9, "paper": 1}[self.modelling.priors]
+        above = np.flatnonzero(self.structure.category > 0)
+        counts = self.totals[[above - 1, above]] + 0.5
+        noise = (1 / counts).sum(axis=0)
+        weight, ratios = 1 / (1 + noise) ** 2, np.log(counts[0] / counts[1])
+        squares = (ratios - np.average(ratios, weights=weight)) ** 2
+        # The first terms are the pooled prior's own: four values with an SD of 1.5.
+        return max((9 + weight @ (squares - noise)) / (4 + weight.sum()), _LEAST_PRIOR_VARIANCE)
 
     @property
     def anchor_rows(self) -> Ints:
@@ -165,6 +182,7 @@ class ItemModel:
             "gamma_kind": choice("gamma"),
             "priors": choice("priors"),
             "emit": 0,
+            "irt_n_probes": 0,
             "irt_n_groups": self.n_groups,
             "irt_n_covariates": self.n_covariates,
             "irt_anchored": int(self.anchors is not None),
@@ -183,6 +201,13 @@ class ItemModel:
     @cached_property
     def prior(self) -> LogDensity:
         return LogDensity(self.program, self.stan_data())
+
+    def values_at(self, points: Floats, names: tuple[str, ...]) -> tuple[Draws, Floats]:
+        """The parameters with these names, and the log prior, at points of the sampler's scale."""
+        echoing = LogDensity(self.program, self.stan_data() | {"irt_n_probes": len(names)})
+        probes = np.zeros((len(points), len(names)), dtype=np.int8)
+        log_prior, gradients = echoing.at_points(np.hstack([probes, points]))
+        return Draws(names, gradients[:, : len(names)].copy()), log_prior
 
     def with_dif_centred(self, draws: Draws) -> tuple[Draws, DifOrigins | None]:
         """Anchors are free of DIF by definition, so they leave nothing to centre."""

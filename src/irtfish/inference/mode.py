@@ -10,7 +10,7 @@ from irtfish.cmdstan.program import StanFailure
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.draws import Draws
-from irtfish.inference.grid import TOLERANCE
+from irtfish.inference.grid import TOLERANCE, levels_for
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.target import Target
 
@@ -21,6 +21,7 @@ _PILOT_GAP, _RIVAL_GAP = 60, 20
 _MOST_CANDIDATES = 6  # Each costs a search on all the persons.
 # Starts with one item far out: how many items are always tried, the most, and the value.
 _FIRST_KICKS, _MOST_KICKS, _KICK = 5, 60, 4.0
+_FAR = 0.1  # in the log of the trait's unit
 
 
 @dataclass(frozen=True)
@@ -84,18 +85,23 @@ def _search(rough: Target) -> list[Draws]:
     return ends
 
 
+def _stretch(start: Draws, end: Draws) -> float:
+    """The log of the factor by which a frame's unit or the slopes as a whole have changed."""
+    units, slopes = (np.log(end[name] / start[name]).ravel() for name in ("irt_unit", "slope"))
+    return float(np.abs(np.r_[units, slopes.sum() / max(len(slopes), 1)]).max())
+
+
 def _climb(target: Target, start: Draws) -> Mode:
     """The mode next to `start`, tightening the grid until it is good enough at that mode."""
     first_try = True
     while True:
         values = target.density.maxima([start.as_start()], target.n_persons)[0]
-        error = target.grid_error(values)
+        error = target.grid_errors(values)[0]
         # A grid that was designed far from the mode gets a second chance at the same level.
-        moved = first_try and np.abs(np.log(start["irt_unit"] / values["irt_unit"])).max() > 0.1
+        moved = first_try and _stretch(start, values) > _FAR
         if not (moved or error > TOLERANCE / 4) or not target.can_tighten:
             return Mode(target, values)
-        levels = 2 if error > 1 else 1
-        target = target.redesigned(values, 0 if moved else levels)
+        target = target.redesigned(values, 0 if moved else levels_for(error))
         start, first_try = values, False
 
 

@@ -14,13 +14,15 @@ from irtfish.options import Running
 
 # Over all chains. The tails' ESS is about half of the draws, so the first batch mostly suffices.
 _FIRST_DRAWS, _MOST_DRAWS = 3000, 40_000
-# CmdStan factorises a dense metric at every iteration.
-_MOST_FOR_DENSE = 400
+# CmdStan factorises a dense metric at every iteration. That takes this much of Target.cost() times
+# the parameters cubed, and is worth as many gradients as a poorer metric would waste.
+_FACTORISING, _GRADIENTS_SAVED = 3e-5, 30
 # A healthy posterior needs depth 3 to 5. The limit bounds the time that a sick one can take.
-_MOST_TREE_DEPTH = 8
-# Among thousands of parameters, NUTS turns round only where most have just changed sign, which does
+_LEAST_TREE_DEPTH, _MOST_TREE_DEPTH = 3, 8
+# Among many parameters, NUTS turns round only where most have just changed sign, which does
 # little for their tails and spreads. Half that way gives more for half the work, unless some crawl.
-_HALF_WAY_DEPTH, _CRAWLING_ESS = 4, 0.1
+_HALF_WAY, _CRAWLING_ESS = 1.25, 0.1  # in SDs, and effective draws for each draw
+_USUAL_STEPS = 16  # in one iteration
 # Each attempt takes smaller steps: the acceptance rate aimed at, and the length of the warm-up.
 _ATTEMPTS = ((0.8, 60), (0.95, 150), (0.99, 600))
 
@@ -40,7 +42,8 @@ def _settings(
     if not approximation:
         return [settings] * running.chains
     n_parameters = len(approximation.covariance)
-    dense = approximation.is_laplace and n_parameters <= _MOST_FOR_DENSE
+    affordable = _FACTORISING * n_parameters**3 < _GRADIENTS_SAVED * mode.target.cost()
+    dense = approximation.covariance.ndim == 2 and affordable
     covariance = approximation.covariance if dense else approximation.variances
     settings = replace(settings, covariance=covariance)
     if attempt == len(_ATTEMPTS) - 1:
@@ -51,8 +54,9 @@ def _settings(
     if attempt:
         return [settings] * running.chains
     # A fixed number of draws leaves no second batch in which to help those that crawl.
-    if not (approximation.is_laplace or running.draws):
-        settings = replace(settings, most_depth=_HALF_WAY_DEPTH)
+    if not running.draws:
+        depth = np.ceil(np.log2(1 + _HALF_WAY / step_size))
+        settings = replace(settings, most_depth=max(int(depth), _LEAST_TREE_DEPTH))
     around = approximation.draws  # Starts that are spread out give R-hat something to see.
     return [
         replace(settings, start=around.as_start(n % len(around))) for n in range(running.chains)
@@ -88,6 +92,13 @@ def sample(
     for attempt in range(first_attempt, len(_ATTEMPTS)):
         last_chance = attempt == len(_ATTEMPTS) - 1
         settings = _settings(mode, approximation, attempt, running, first)
+        steps = min(2 ** settings[0].most_depth, _USUAL_STEPS)
+        n_gradients = running.chains * (first + settings[0].warm_up) * steps
+        n_estimates = len(mode.values.reported().names)
+        why = (
+            f"NUTS needs about {n_gradients:,} passes over the data for {n_estimates:,} parameters"
+        )
+        mode.target.warn_if_slow(n_gradients, why)
         batches: list[list[Chain]] = []
         while True:
             which = "more draws" if batches else "draws"

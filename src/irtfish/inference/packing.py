@@ -14,6 +14,7 @@ from irtfish.core.structure import TestStructure
 
 _WORD = 30  # bits that fit a Stan integer
 _MOST_WORDS = 8  # Blocks of 240 patterns keep the kernel's arrays in the processor's cache.
+_FORM = 0  # the feature that stands for all those of a block's form
 _FEWEST_FOR_A_FORM = 30  # Smaller blocks cost more in overhead than their form saves.
 
 
@@ -21,7 +22,7 @@ _FEWEST_FOR_A_FORM = 30  # Smaller blocks cost more in overhead than their form 
 class Blocks:
     dataset: Dataset  # what the kernel sums over: merged where the sum score is sufficient
     members: tuple[Ints, ...]  # each block's patterns
-    fixed: Ints  # (blocks, 5) count, patterns, columns before, columns, form
+    fixed: Ints  # (blocks, 6) count, patterns, columns before, columns, form, a form for each
     blocks_before: Ints  # (groups + 1,)
     feature: Ints  # (columns,)
     arrays: dict[str, Any]
@@ -36,7 +37,7 @@ class Blocks:
         if windows is not None:
             span = np.array([[windows[m, 0].min(), windows[m, 1].max()] for m in self.members])
         facts = np.column_stack(
-            [self.fixed[:, :4], span[:, 0], np.diff(span) + 1, self.fixed[:, 4]]
+            [self.fixed[:, :4], span[:, 0], np.diff(span) + 1, self.fixed[:, 4:]]
         )
         blocks = stan_tuple(facts, self.blocks_before, self.feature)
         return self.arrays | {"irt_n_blocks": len(facts), "irt_blocks": blocks}
@@ -94,16 +95,13 @@ def _features(dataset: Dataset, members: Ints, sufficient: bool) -> tuple[Ints, 
     return both[present], np.repeat(pattern, present.sum(axis=1))
 
 
-def _columns(
-    feature: Ints, pattern: Ints, first_item: int, numeric: bool
-) -> tuple[Ints, Bools, Ints]:
+def _columns(feature: Ints, pattern: Ints, first_item: int) -> tuple[Ints, Bools, Ints]:
     """A block's features that need a column, those columns, and the items that all answered."""
     used = np.bincount(feature) > 0
     values = np.zeros((used.sum(), pattern[-1] + 1), dtype=bool)
     values[(np.cumsum(used) - 1)[feature], pattern] = True
     feature = np.flatnonzero(used)
     shared = values.all(axis=1) & (feature >= first_item)
-    shared[0] &= numeric or not shared.all()  # The kernel needs at least one column.
     return feature[~shared], values[~shared], feature[shared]
 
 
@@ -139,20 +137,22 @@ def pack(
             forms[group] += np.split(feature, np.flatnonzero(np.diff(pattern)) + 1)
             feature, values = feature[:0], np.zeros((0, len(patterns)), dtype=bool)
         else:
-            feature, values, shared = _columns(feature, pattern, first_item, numeric.size > 0)
+            feature, values, shared = _columns(feature, pattern, first_item)
+            feature = np.r_[feature + n_covariates + 1, _FORM]
+            values = np.vstack([values, np.ones(len(patterns), dtype=bool)])
             form_of.append(known.setdefault((group, shared.tobytes()), len(forms[group])))
             if form_of[-1] == len(forms[group]):
                 forms[group].append(shared)
-        features.append(np.r_[np.arange(numeric.shape[1]), feature + n_covariates] + 1)
+        features.append(np.r_[np.arange(numeric.shape[1]) + 1, feature])
         bits = padded(values).reshape(-1, _WORD) @ (1 << np.arange(_WORD))
         packed.append(np.r_[np.zeros(numeric.shape[1] * n_words, dtype=int), bits])
         numbers.append(padded(numeric[patterns].T).ravel())
 
     feature = np.concatenate(features)
-    is_numeric = feature <= numeric.shape[1]
+    is_numeric = (feature != _FORM) & (feature <= numeric.shape[1])
     ends = np.cumsum([0, *map(len, features)])
     fixed = [
-        (count, len(patterns), start, end - start, form + 1)
+        (count, len(patterns), start, end - start, form + 1, sparse)
         for count, patterns, (start, end), form in zip(
             counts, members, pairwise(ends), form_of, strict=True
         )

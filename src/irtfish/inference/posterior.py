@@ -7,10 +7,8 @@ import numpy as np
 
 from irtfish.analysis.dif import centred
 from irtfish.cmdstan.program import StanFailure
-from irtfish.core.arrays import Floats
 from irtfish.core.dataset import Dataset
 from irtfish.core.draws import Draws, spread_over
-from irtfish.core.quadrature import Quadrature
 from irtfish.core.table import ProbabilityTable
 from irtfish.inference import approximation as approximations
 from irtfish.inference import contract, importance, nuts
@@ -18,15 +16,11 @@ from irtfish.inference import grid as grids
 from irtfish.inference.approximation import Approximation, Rival
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.mode import Mode, find_modes
+from irtfish.inference.tabulation import precise_table, table_size, tabulated
 from irtfish.inference.target import draws_to_audit
 from irtfish.inference.trust import PosteriorDraws
 from irtfish.options import Running
 
-# Target.cost() above which NUTS takes longer than the rest of a fit.
-_SLOW_GRADIENT = 80
-_TABLE_CELLS = 600_000  # Stan writes and Python reads this many numbers in a third of a second.
-_DRAWS_AROUND_MODE = 400  # enough to show the outer 1%, where the grid is tried
-_MOST_FILLING_ERROR = 2e-5  # in a probability, which leaves room for draws with steeper curves
 _CLEARLY_BETTER = 1  # in log-likelihood, which is what AIC charges for a parameter
 _MOST_RUNS = 3  # of the sampler, each on a finer grid
 
@@ -49,48 +43,37 @@ class Posterior:
         return self.mode.target.blocks.sufficient
 
 
-def _tightened(mode: Mode, audited: Draws, allowed: float, most_levels: int) -> Mode:
+def _tightened(mode: Mode, audited: Draws, allowed: float, most_times: int) -> Mode:
     """With a grid whose error at these draws is within what is allowed, if that can be had."""
     target = mode.target
-    for _ in range(most_levels):
-        if not (target.can_tighten and target.grid_error(audited) > allowed):
+    for _ in range(most_times):
+        if not target.can_tighten or (errors := target.grid_errors(audited)).max() <= allowed:
             break
-        target = target.redesigned(mode.values, 1)
+        target = target.tightened(mode.values, audited, errors)
     return replace(mode, target=target)
 
 
-def _approximated(
-    modes: list[Mode], running: Running, n_parameters: int
-) -> tuple[Approximation | None, list[Rival], Running]:
-    """Also the lesser modes that hold real mass, and the options with the method to try first."""
-    mode, small = modes[0], n_parameters <= approximations.MOST_FOR_HESSIAN
-    if running.method == "auto" and (mode.target.cost() < _SLOW_GRADIENT or not small):
-        running = replace(running, method="nuts")
-    weighing = running.method != "nuts"
-    moving = weighing and not modes[1:] and approximations.is_skewed(mode.target)
-    n_proposals = importance.proposals_wanted(running)
-    if not small:
-        return approximations.diagonal(mode), approximations.rivals(modes, None), running
-    # The masses of several modes need exact Hessians.
-    laplace = approximations.laplace if modes[1:] else approximations.quick_laplace
-    approximation = laplace(mode, n_proposals if weighing and not moving else _DRAWS_AROUND_MODE)
-    rivals = approximations.rivals(modes, approximation)
-    if rivals and running.method == "auto":
-        running = replace(running, method="nuts")
-    if approximation and moving:
-        approximation = approximations.moved_to_mean(approximation, n_proposals) or approximation
-    return approximation, rivals, running
+def _approximated(mode: Mode, running: Running) -> Approximation | None:
+    """With a grid that serves its draws, with room to spare."""
+    found = approximations.around_mode(replace(mode, target=mode.target.filled(mode.values)))
+    if not found:
+        return None
+    pooled = mode.target.items.modelling.priors == "default"
+    if pooled and running.method != "importance" and found.shows_pooling_collapse:
+        found = approximations.around_typical_draw(found)
+    audited = draws_to_audit(found.draws, 4)
+    return replace(found, centre=_tightened(found.centre, audited, grids.TOLERANCE / 2, 4))
 
 
 def _sample(
     mode: Mode, approximation: Approximation | None, running: Running, first_attempt: int
 ) -> PosteriorDraws:
     if running.method != "nuts":
-        cause = "The posterior has no usable normal approximation"
-        result = None
-        if approximation and approximation.is_laplace:
+        proposal, result = approximation.proposal if approximation else None, None
+        cause = "The posterior is too far from a normal one for importance sampling"
+        if proposal and (running.method == "importance" or proposal.is_promising):
             with suppress(StanFailure):  # Stan cannot evaluate a proposal that lies too far out.
-                result = importance.sample(mode, approximation, running)
+                result = importance.sample(mode, proposal, running)
         if result:
             if running.method == "importance" or not result.problems():
                 return result
@@ -110,11 +93,11 @@ def _sample_on_a_good_grid(
             attempt, running = sampled.attempt, replace(running, method="nuts")
         with progress.stage("grid", "Checking the grid at posterior draws"):
             audited = draws_to_audit(sampled.draws, 12)
-            error = mode.target.grid_error(audited)
+            error = float(mode.target.grid_errors(audited).max())
             if error < grids.TOLERANCE or run == _MOST_RUNS - 1 or not mode.target.can_tighten:
                 break
             progress.notice(f"The grid was off by {error:.2g}. Sampling again on a finer one.")
-            mode = _tightened(mode, audited, grids.TOLERANCE / 10, grids.MOST_LEVELS)
+            mode = _tightened(mode, audited, grids.TOLERANCE / 10, 6)
     return sampled, mode, error
 
 
@@ -123,14 +106,6 @@ def _missed(rival: Rival, sampled: PosteriorDraws) -> bool:
     low, high = np.quantile(sampled.draws.reported().values, [0.01, 0.99], axis=0)
     values = rival.values.reported().values[0]
     return sampled.method != "nuts" or bool(((values < low) | (values > high)).any())
-
-
-def _table_size(items: ItemModel, dataset: Dataset, n_points: int) -> int:
-    """How many draws to tabulate. The fewer the persons, the more each one's LOO term varies."""
-    cells = items.n_curve_sets * items.structure.n_rows * n_points
-    n_persons = dataset.patterns.n_persons
-    fewest = 100 if n_persons >= 2000 or cells > 50_000 else 200
-    return int(np.clip(_TABLE_CELLS // cells, fewest, 1000 if n_persons < 150 else 400))
 
 
 def _point_estimate(mode: Mode, sampled: PosteriorDraws) -> tuple[Draws, float]:
@@ -145,23 +120,6 @@ def _point_estimate(mode: Mode, sampled: PosteriorDraws) -> tuple[Draws, float]:
     return centred(mode.values, sampled.dif_origins), at_mode
 
 
-def _tabulated(
-    items: ItemModel, draws: Draws, curves: ProbabilityTable, points: Floats
-) -> ProbabilityTable:
-    """The table at `points`, filled in from fewer if that works for the `curves` at the mode.
-
-    Persons' posteriors can be far narrower than any bend in an item's curve.
-    """
-    quadrature, exact = Quadrature(points), np.exp(curves.log_prob)
-    inside = (curves.points >= points[0]) & (curves.points <= points[-1])
-    for stride in (8, 6, 4, 3, 2):
-        few = quadrature.trait_at(np.arange(-stride, len(points) + 2 * stride, stride))
-        filled = curves.at(Quadrature(few)).at(curves.quadrature)
-        if np.abs(np.exp(filled.log_prob) - exact)[..., inside].max() < _MOST_FILLING_ERROR:
-            return items.table(draws, few).at(quadrature)
-    return items.table(draws, points)
-
-
 def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
     with items.progress.stage("mode", "Finding the posterior mode"):
         sufficient = contract.probe(items).score_is_sufficient()
@@ -170,12 +128,11 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         log_prior, gradient = items.prior.values_and_gradients(mode.values)
         if items.model.user_file:
             contract.check_mode(items.model, mode.values, log_prior[0])
-        approximation, rivals, running = _approximated(modes, running, gradient.size)
-        if approximation and not approximation.is_laplace:
+        rivals = approximations.rivals(modes)
+        if rivals and running.method == "auto":
+            running = replace(running, method="nuts")
+        if approximation := _approximated(mode, running):
             mode = approximation.centre
-        if approximation:  # The grid must serve around the mode too, with room to spare.
-            around = draws_to_audit(approximation.draws.take(slice(_DRAWS_AROUND_MODE)), 4)
-            mode = _tightened(mode, around, grids.TOLERANCE / 2, 3)
 
     sampled, mode, error = _sample_on_a_good_grid(mode, approximation, running)
 
@@ -183,14 +140,14 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         grid, draws = mode.target.grid, sampled.draws
         typical = draws.take(slice(None, None, max(len(draws) // 200, 1)))
         points = grids.output_points(items, mode.target.blocks.dataset, typical, mode.values, grid)
-        n_draws = min(_table_size(items, dataset, len(points)), len(draws))
+        n_draws = min(table_size(items, dataset, len(points)), len(draws))
         # Spreading them evenly over the log-likelihood steadies the criteria.
         table_draws = draws.take(spread_over(sampled.log_lik, n_draws, items.program.rng))
         centre, log_lik = _point_estimate(replace(mode, values=modes[0].values), sampled)
-        curves = items.table(centre, grids.curve_points(points), precise=True)
-        table = _tabulated(items, table_draws, curves, points)
+        curves = precise_table(items, centre, grids.curve_points(points))
+        table = tabulated(items, table_draws, centre, curves, points)
         if items.model.user_file:
-            contract.check_table(items.model, table)
+            contract.check_table(items.model, items.table(table_draws.take(slice(20)), points))
 
     problems = sampled.problems()
     if not error < grids.TOLERANCE:

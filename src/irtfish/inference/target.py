@@ -11,9 +11,20 @@ from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset, systematic
 from irtfish.core.draws import Draws
 from irtfish.inference import grid as grids
+from irtfish.inference.filling import Filling, filling_for
 from irtfish.inference.grid import Grid
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.packing import Blocks, pack
+
+# A design is sparse from this many items, if the average person answered at most this share.
+_FEWEST_FOR_SPARSE, _SPARSE_SHARE = 200, 0.2
+# Fewer rows than this do not show the shapes that curves can have at other draws.
+_FEWEST_ROWS_FOR_FILLING = 60
+# Finding a filling repays its time only if one with so many nodes would save this much of cost().
+_HOPED_NODES, _LEAST_SAVING = 14, 250
+_SECONDS_PER_COST, _MINUTES_WORTH_SAYING = 1.6e-6, 1.5  # on a processor such as the benchmark's
+_FINER = 1.1  # Fewer new nodes than this would hardly change the error.
+_MOST_FILLING_LEVELS = 4  # Beyond this, rounding is all that is left.
 
 
 @dataclass(frozen=True)
@@ -21,7 +32,7 @@ class Target:
     items: ItemModel
     blocks: Blocks
     grid: Grid
-    sparse_blocks: Blocks | None = None  # the same patterns, for a grid with a filling
+    sparse_blocks: Blocks | None = None  # the same patterns of a sparse design, for a filling
 
     @classmethod
     def rough(cls, items: ItemModel, dataset: Dataset, sufficient: bool) -> "Target":
@@ -40,7 +51,9 @@ class Target:
         summed = dataset.merged_by_score(sufficient)[0]
         location = summed.patterns.score if grid.windows is None else grid.windows.sum(axis=1)
         packed = partial(pack, dataset, summed, location, items.table_row, items.n_groups)
-        return cls(items, packed(sparse=False), grid, packed(sparse=True) if grid.filling else None)
+        n_items, answered = items.structure.n_items, summed.patterns.answered.mean()
+        sparse = n_items >= _FEWEST_FOR_SPARSE and answered <= _SPARSE_SHARE * n_items
+        return cls(items, packed(sparse=False), grid, packed(sparse=True) if sparse else None)
 
     @property
     def n_persons(self) -> int:
@@ -75,19 +88,50 @@ class Target:
     def log_lik(self, draws: Draws) -> Floats:
         return self.density.generate(draws).log_lik
 
-    def grid_error(self, draws: Draws) -> float:
-        """The largest change in the total log-likelihood on a finer, wider and unfilled grid."""
-        finer = self._finer_density.generate(draws).log_lik
-        error = float(np.abs(finer - self.log_lik(draws)).max())
-        return np.inf if np.isnan(error) else error
+    def grid_errors(self, draws: Draws) -> Floats:
+        """(draws,) The change in the total log-likelihood on a finer, wider and unfilled grid."""
+        errors = np.abs(self._finer_density.generate(draws).log_lik - self.log_lik(draws))
+        return np.nan_to_num(errors, nan=np.inf)
 
     @property
     def can_tighten(self) -> bool:
-        return self.grid.level < grids.MOST_LEVELS and len(self.grid.nodes) < grids.MOST_NODES - 3
+        coarse = self.grid.level < grids.MOST_LEVELS and len(self.grid.nodes) < grids.MOST_NODES - 3
+        return coarse or self.grid.filling is not None
 
     def redesigned(self, values: Draws, tighter_by: int) -> "Target":
+        """With a new grid, which has no filling. The first of the draws is the central one."""
         level = self.grid.level + tighter_by
         return replace(self, grid=grids.design(self.items, self.blocks.dataset, values, level))
+
+    def _with_filling(self, filling: Filling | None) -> "Target":
+        return replace(self, grid=replace(self.grid, filling=filling))
+
+    def filled(self, draws: Draws, level: int = 0) -> "Target":
+        """With a filling that suits these draws, if that saves work."""
+        plain, grid = self._with_filling(None), self.grid
+        hoped = Filling(np.arange(min(_HOPED_NODES, len(grid.nodes))), np.zeros((0, 0)))
+        if (
+            grid.mass is None
+            or level > _MOST_FILLING_LEVELS
+            or self.items.structure.n_rows < _FEWEST_ROWS_FOR_FILLING
+            or plain.cost() - self._with_filling(hoped).cost() < _LEAST_SAVING
+        ):
+            return plain
+        filling = filling_for(self.items, draws, grid.nodes, grid.mass, level)
+        return min(plain, self._with_filling(filling), key=Target.cost)
+
+    def tightened(self, centre: Draws, audited: Draws, errors: Floats) -> "Target":
+        """With a better filling or better nodes, whichever caused the worst of the errors."""
+        worst, filling = audited.take([int(errors.argmax())]).parameters(), self.grid.filling
+        served = Draws.joined([centre.parameters(), worst])
+        if filling:
+            unfilled_error = self._with_filling(None).grid_errors(worst)[0]
+            if unfilled_error < errors.max() / 2 or not self._with_filling(None).can_tighten:
+                return self.filled(served, filling.level + 1)
+        target = self.redesigned(served, 0)
+        if len(target.grid.nodes) < _FINER * len(self.grid.nodes):  # It had allowed for that draw.
+            target = self.redesigned(served, grids.levels_for(errors.max()))
+        return target.filled(served, filling.level if filling else 0)
 
     def condensed(self, n_persons: int) -> "Target":
         """With about this many persons standing for all. Not where the score is sufficient."""
@@ -105,19 +149,30 @@ class Target:
         for_each_group = self.items.structure.n_items if self.items.n_curve_sets > 1 else 2
         return np.asarray(dataset.patterns.leverage + for_each_group * rarity)
 
+    def warn_if_slow(self, n_gradients: float, why: str) -> None:
+        """Say now if so many gradients will take minutes."""
+        workers = self.items.program.workers
+        minutes = n_gradients * self.cost() * _SECONDS_PER_COST / min(workers.cores, 4) / 60
+        if minutes >= _MINUTES_WORTH_SAYING:
+            workers.progress.notice(f"This may take about {minutes:.0f} minutes, because {why}.")
+
     def cost(self) -> float:
         """The work in one gradient, in rough microseconds. It counts operations, not time.
 
         So the choice of a method, and with it the draws, are the same on every machine. A node
         costs 0.01 for each pattern, 0.0002 for each of its features, 0.06 for each row of the
-        table, and 0.003 for each feature of a form.
+        table, and 0.003 for each feature of a form. With a filling, the features are added up at
+        the tabulated nodes, each of which then counts as two features at all the others.
         """
         data, tabulated = self._responses(self.grid), len(self.grid.tabulated)
-        _, n_patterns, _, n_columns, _, n_nodes, _ = data["irt_blocks"]["1"].T
-        cells, width = n_patterns * n_nodes, tabulated if self.grid.filling else n_columns
+        _, n_patterns, _, n_columns, _, n_nodes, *_ = data["irt_blocks"]["1"].T
+        summing = 0.01 + 0.0002 * n_columns
+        for_each_pattern = n_nodes * summing
+        if self.grid.filling:
+            for_each_pattern = tabulated * summing + n_nodes * (0.01 + 0.0004 * tabulated)
         table = self.items.structure.n_rows * (self.items.frame.max() + 1)
         for_each_node = 0.06 * table + 0.003 * data["irt_n_form_features"]
-        return float((cells * (0.01 + 0.0002 * width)).sum() + for_each_node * tabulated)
+        return float(n_patterns @ for_each_pattern + for_each_node * tabulated)
 
 
 def weighted_subsample(dataset: Dataset, influence: Floats, n_persons: int) -> tuple[Ints, Ints]:

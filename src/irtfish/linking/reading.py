@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from irtfish.core.arrays import Floats
 from irtfish.core.population import POPULATION
@@ -17,6 +17,9 @@ from irtfish.linking.anchor_file import ERROR_DRAWS, AnchorFile
 from irtfish.results.files import read_fit
 from irtfish.results.fit import coordinate
 from irtfish.system.tables import unguarded
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _SD_NAME = re.compile(r"(^|_)(s\.?e\.?|(std|standard)[ ._]*err(or)?)$")  # other words for an SD
 
@@ -80,7 +83,7 @@ def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
     return AnchorFile(path, rows.reset_index(drop=True), population)
 
 
-def _joint_errors(rows: pd.DataFrame, posterior: xr.DataTree) -> Floats:
+def _joint_errors(rows: pd.DataFrame, posterior: "xr.DataTree") -> Floats:
     """(draws, rows) A row that the earlier fit took as exact has none."""
     draws: dict[tuple[str, str], Floats] = {}
     for group in {"posterior", "anchors"} & posterior.children.keys():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
+from statistics import geometric_mean
 
 from irtfish.errors import InputError
 
@@ -17,16 +18,21 @@ def _thresholds_by_item(values: Values, n_categories: Sequence[int]) -> list[Seq
     return [values["threshold"][start:end] for start, end in ends]
 
 
-def running_sums(values: Values, n_categories: Sequence[int]) -> Values:
-    """Thresholds as pcm.stan samples them where no responses are counted."""
-    items = _thresholds_by_item(values, n_categories)
-    return {**values, "raw_contrast": [total for steps in items for total in accumulate(steps)]}
+def as_contrasts(values: Values, n_categories: Sequence[int]) -> Values:
+    """Where no responses are counted, the contrasts of pcm.stan are the thresholds themselves."""
+    return {**values, "raw_contrast": values["threshold"]}
+
+
+def _location_units(slopes: Sequence[float]) -> list[float]:
+    """As in stan/include/items.stan."""
+    common = ((geometric_mean(slopes) ** 2 + 3) / 4) ** (-0.5 * len(slopes) / (len(slopes) + 10))
+    return [common * (1 + 3 / slope**2) ** 0.5 for slope in slopes]
 
 
 def first_and_gaps(values: Values, n_categories: Sequence[int]) -> Values:
     """Ordered thresholds as grm.stan samples them, taking each item's first as its middle one."""
     items = _thresholds_by_item(values, n_categories)
-    units = [(1 + 3 / a**2) ** 0.5 for a in values.get("slope", [])] or [1.0] * len(items)
+    units = _location_units(values["slope"]) if values.get("slope") else [1.0] * len(items)
     gaps = [(y - x) / u for u, steps in zip(units, items, strict=True) for x, y in pairwise(steps)]
     if min(gaps, default=1) <= 0:
         raise InputError("In the graded model, each item's thresholds must increase.")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from irtfish.errors import InputError
-from irtfish.models.coordinates import first_and_gaps, running_sums
+from irtfish.models.coordinates import as_contrasts, first_and_gaps
 from irtfish.models.record import Model
 from irtfish.options import Modelling, flag
 
@@ -96,7 +96,7 @@ MODELS = (
         aliases=("adjacent",),
         ordinal=True,
         with_slopes="gpcm",
-        to_sampled=running_sums,
+        to_sampled=as_contrasts,
     ),
 )
 

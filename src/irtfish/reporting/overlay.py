@@ -1,6 +1,6 @@
 """Charts of a comparison. Each model has its own trait scale, so they share another axis."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -80,7 +80,7 @@ def _by_rest_score(fit: Fit) -> dict[str, Floats]:
 
 
 def _by_percentile(fit: Fit) -> dict[str, Floats]:
-    table = replace(fit.table, log_prob=fit.table.log_prob[:, :1]).averaged()
+    table = fit.table.take_curve_sets(1).averaged()
     traits = prior_quantiles(table, _PERCENTILES / 100)
     return {
         item.name: np.interp(traits, table.points, curve)

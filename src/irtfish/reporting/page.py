@@ -16,7 +16,7 @@ from irtfish.reporting import evidence, overlay, scale, tables
 from irtfish.reporting.chart import Chart, with_heading
 from irtfish.reporting.methods import methods_of
 from irtfish.reporting.png import png
-from irtfish.reporting.svg import svg
+from irtfish.reporting.svg import chart_template, svg
 from irtfish.results.comparison import ERRORS, LEAST_LEAD, Comparison
 from irtfish.results.fit import Fit
 from irtfish.wording import counted, listed, printable
@@ -94,6 +94,13 @@ def _templates() -> Environment:
         "smallest_effect": SMALLEST_EFFECT,
     }
     return environment
+
+
+def compile_templates() -> None:
+    """Ahead of their use, as that takes longer than filling them."""
+    for name in ("base.html", "parts.html", "methods.html", "fit.html"):
+        _templates().get_template(name)
+    chart_template()
 
 
 def page(result: Fit | Comparison, linked: bool = True) -> bytes:

@@ -26,8 +26,9 @@ from irtfish.results.fit import Fit
 from irtfish.wording import shortened
 
 MOST_NAMED_ROWS = 60  # More would not fit on a printed page.
-_CURVE_POINTS = 28  # A curve looks smooth with these, and more would only swell the page.
 _MOST_CELLS = 10_000_000  # of the table, so that the Wright map takes a fraction of a second
+_CROSSING_POINTS = 150  # between which log odds run straight
+_CURVE_POINTS = 28  # A curve looks smooth with these, and more would only swell the page.
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def _additive(fit: Fit, column: str) -> Floats:
 
 def curve_sets(fit: Fit) -> list[tuple[str, str]]:
     """The name and colour of each DIF group that is drawn. Without DIF, one with no name."""
-    names = fit.scale.design.groups if fit.table.log_prob.shape[1] > 1 else [""]
+    names = fit.scale.design.groups if fit.table.n_curve_sets > 1 else [""]
     return list(zip(names, SERIES, strict=False))
 
 
@@ -114,7 +115,7 @@ def _draw_observed(plot: Plot, rows: Floats, colour: str | None) -> None:
 def item_curves(fit: Fit, span: TraitSpan, items: Ints, flagged: set[str]) -> list[Chart]:
     """The expected score with its band and observed points, above any ordinal categories."""
     groups, structure = curve_sets(fit), fit.table.structure
-    table = replace(fit.table, log_prob=fit.table.log_prob[:, : len(groups), :, span.points])
+    table = fit.table.take_curve_sets(len(groups)).take_points(span.points)
     lower, middle, upper = np.quantile(table.expected_scores(), [0.025, 0.5, 0.975], axis=0)
     categories = np.exp(table.log_prob[:, 0]).mean(axis=0)
     columns = "version", "trait", "observed", "lower", "upper"
@@ -143,8 +144,9 @@ def halfway_points(table: ProbabilityTable) -> Floats:
 
     The log odds are averaged over draws, in the first curve set.
     """
-    structure, excess = table.structure, np.zeros(table.log_prob.shape[2:])
-    for log_prob in table.log_prob[: max(_MOST_CELLS // excess.size, 20), 0]:
+    table = table.take_points(slice(None, None, max(len(table.points) // _CROSSING_POINTS, 1)))
+    structure, excess = table.structure, np.zeros((table.structure.n_rows, len(table.points)))
+    for log_prob in table.take(slice(max(_MOST_CELLS // excess.size, 20))).log_prob[:, 0]:
         probability = np.exp(log_prob, dtype=np.float64)
         before = np.cumsum(probability, axis=0) - probability
         lower = np.clip(before - before[structure.first_row[structure.item]], 1e-6, 1 - 1e-6)

@@ -32,7 +32,7 @@ def _png(pixels: NDArray[np.uint8]) -> str:
 
 
 @cache
-def _template() -> Template:
+def chart_template() -> Template:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -50,4 +50,4 @@ def _template() -> Template:
 
 def svg(chart: Chart, alone: bool = False) -> str:
     """Within a page, the page sets the font and the background."""
-    return _template().render(chart=chart, alone=alone)
+    return chart_template().render(chart=chart, alone=alone)

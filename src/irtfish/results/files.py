@@ -14,7 +14,6 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from irtfish.analysis.checks.result import Checks, Summary
 from irtfish.analysis.criteria import Indices
@@ -94,7 +93,9 @@ def write_fit(fit: Fit, folder: Path) -> None:
     arrays = {f"pointwise_{name}": values for name, values in vars(fit.pointwise).items()}
     for which in ("table", "curves"):
         table = getattr(fit, which)
-        parts = {"points": table.points, "log_prob": table.log_prob, **vars(table.population)}
+        parts = {"points": table.points, "log_prob": table.stored, **vars(table.population)}
+        if table.fill_weight is not None:
+            parts["fill_weight"] = table.fill_weight
         arrays |= {f"{which}_{name}": values for name, values in parts.items()}
     np.savez(folder / _ARRAYS, **arrays)
     words = ("model", "title", "formula", "method", "trusted", "problems", "findings")
@@ -124,7 +125,8 @@ def _numbers(record: dict[str, Any], optional: tuple[str, ...] = ()) -> dict[str
 def _table(arrays: Mapping[str, Any], which: str, structure: TestStructure) -> ProbabilityTable:
     population = Population(*(arrays[f"{which}_{part.name}"] for part in fields(Population)))
     quadrature = Quadrature(arrays[f"{which}_points"])
-    return ProbabilityTable(structure, quadrature, arrays[f"{which}_log_prob"], population)
+    stored, fill_weight = arrays[f"{which}_log_prob"], arrays.get(f"{which}_fill_weight")
+    return ProbabilityTable(structure, quadrature, stored, population, fill_weight)
 
 
 @contextmanager
@@ -177,6 +179,8 @@ class StoredFit:
 
 def read_fit(path: FilePath, without: Collection[BulkyPart] = ()) -> Fit:
     """The parts named in `without` are left empty, and their files need not exist."""
+    import xarray as xr  # slow to import, and a fit needs it only at its end
+
     stored = StoredFit.at(path)
     record = stored.record
     names = [name for name in _FIT_TABLES if name not in without]

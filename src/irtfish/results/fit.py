@@ -1,10 +1,9 @@
 """The Fit object, from which every result file is written."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import xarray as xr
 
 from irtfish.analysis.checks.result import Checks
 from irtfish.analysis.criteria import Indices
@@ -12,6 +11,9 @@ from irtfish.core.arrays import Floats, Ints
 from irtfish.core.table import ProbabilityTable
 from irtfish.data.coded import Coding
 from irtfish.data.regression import LatentRegression
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 def coordinate(item: str, category: str) -> str:
@@ -100,7 +102,7 @@ class Fit:
     parameters: pd.DataFrame
     persons: pd.DataFrame
     information: pd.DataFrame
-    posterior: xr.DataTree
+    posterior: "xr.DataTree"
     # At least 100 draws, in random order after the first `diagnostics.person_draws`.
     table: ProbabilityTable
     curves: ProbabilityTable  # at the posterior mode, over a wider range of the trait

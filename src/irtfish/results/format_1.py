@@ -72,7 +72,7 @@ def _arrays(fit: Fit) -> Verdicts:
     yield "arrays.npz", counts.sum() == fit.data.persons
     if np.isfinite(fit.indices.elpd_loo):
         yield "arrays.npz", _same(counts @ elpd, fit.indices.elpd_loo, _EXACT)
-    n_curve_sets = fit.table.log_prob.shape[1]
+    n_curve_sets = fit.table.n_curve_sets
     yield (
         "information.csv",
         _same(fit.information["trait"], np.tile(fit.table.points, n_curve_sets)),

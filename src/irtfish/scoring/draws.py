@@ -9,6 +9,7 @@ from irtfish.core.table import ProbabilityTable
 _PILOT = 200  # patterns, from the lowest score to the highest
 # The error that using only some draws may add to a typical mean or SD, as a share of that SD.
 _DRAW_ERROR = 0.004
+_FEWEST_FOR_IMAGES = 1000  # persons; with fewer, the posterior is too skewed for mirror images
 
 
 def _pilot(dataset: Dataset) -> Dataset:
@@ -17,32 +18,54 @@ def _pilot(dataset: Dataset) -> Dataset:
     return dataset.take(order[np.unique(np.linspace(0, len(order) - 1, _PILOT).astype(int))])
 
 
-def scoring_draws(
-    table: ProbabilityTable, dataset: Dataset, ratio_scale: bool
-) -> tuple[Ints, float]:
-    """The fewest draws that give persons nearly the posteriors that all would, and their error.
-
-    They are chosen to match the means and variances of a pilot sample of persons. With many
-    persons the items are so certain that one or two will do.
-    """
+def _moments(table: ProbabilityTable, pilot: Dataset, ratio_scale: bool) -> Floats:
+    """(2, draws, patterns) The posterior means of the trait and of its square."""
     values = np.exp(table.points) if ratio_scale else table.points
-    errors = []
-    for block in table.precise().posteriors(_pilot(dataset)):
-        mean, square = np.moveaxis(np.array([values, values**2]) @ block.weights, 1, 0)
-        centre = mean.mean(axis=0)
-        spread = square - 2 * centre * mean + centre**2
-        variance = np.maximum(spread.mean(axis=0), 1e-12)
-        errors += [(mean - centre) / np.sqrt(variance), (spread - variance) / (2 * variance)]
-    error = np.hstack(errors)
-    products = error @ error.T / (error.shape[1] / 2)
+    blocks = table.precise().posteriors(pilot)
+    return np.dstack([np.array([values, values**2]) @ b.weights for b in blocks]).swapaxes(0, 1)
+
+
+def _errors(moments: Floats, of_all: Floats) -> Floats:
+    """(draws, 2 · patterns) In each mean and SD, as a share of that SD, against all the draws'."""
+    (mean, square), (centre, mean_square) = moments, of_all.mean(axis=1)
+    variance = np.maximum(mean_square - centre**2, 1e-12)
+    spread = square - 2 * centre * mean + centre**2
+    return np.hstack([(mean - centre) / np.sqrt(variance), (spread - variance) / (2 * variance)])
+
+
+def _fewest(errors: Floats, most: int) -> tuple[Ints, float] | None:
+    """The fewest rows whose mean is small enough, and its size. None if they exceed `most`."""
+    products = errors @ errors.T / (errors.shape[1] / 2)
     size = 1
-    while True:
+    while size <= most:
         chosen = _best_subset(products, size)
         left = float(np.sqrt(max(products[np.ix_(chosen, chosen)].sum(), 0)) / size)
-        worst = np.abs(error[chosen].mean(axis=0)).max()
-        if (left < _DRAW_ERROR and worst < 2 * _DRAW_ERROR) or size == table.n_draws:
+        if left < _DRAW_ERROR and np.abs(errors[chosen].mean(axis=0)).max() < 2 * _DRAW_ERROR:
             return chosen, left
-        size = min(size + 1 + size // 3, table.n_draws)
+        size += 1 + size // 3
+    return None
+
+
+def scoring_draws(
+    table: ProbabilityTable, dataset: Dataset, ratio_scale: bool
+) -> tuple[ProbabilityTable, int, float]:
+    """The table with the draws for scoring first, their number, and their error.
+
+    They are the fewest that give a pilot sample of persons nearly the means and variances that all
+    would. A draw's error is mostly undone by its mirror image, so a few such pairs often do.
+    """
+    pilot, everyone = _pilot(dataset), np.arange(table.n_draws)
+    moments = _moments(table, pilot, ratio_scale)
+    errors = _errors(moments, moments)
+    chosen, left = _fewest(errors, table.n_draws) or (everyone, 0.0)
+    first = table.take(chosen)
+    if len(chosen) > 2 and dataset.patterns.n_persons >= _FEWEST_FOR_IMAGES:
+        images = table.mirrored()
+        of_pairs = (errors + _errors(_moments(images, pilot, ratio_scale), moments)) / 2
+        if found := _fewest(of_pairs, (len(chosen) - 1) // 2):
+            chosen, left = found
+            first = table.take(chosen).followed_by(images.take(chosen))
+    return first.followed_by(table.take(np.setdiff1d(everyone, chosen))), first.n_draws, left
 
 
 def _best_subset(products: Floats, size: int) -> Ints:

@@ -104,7 +104,7 @@ def _labelled(values: Draws, items: ItemModel, recipe: Recipe) -> pd.DataFrame:
 
 
 def draw(recipe: Recipe, seed: int, progress: Progress) -> Simulation:
-    executable = executables([recipe.model], 1, progress)[0]
+    executable = executables([recipe.model], 1, progress, small=True)[0]
     values_seed = recipe.simulating.values_seed
     rng = np.random.default_rng([seed, 1])  # Another stream than that of the item values.
     with (

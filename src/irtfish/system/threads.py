@@ -1,14 +1,13 @@
 """Share array work among the granted cores. NumPy and pandas let threads run side by side."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
-
-from irtfish.system.host import granted_cores
+from irtfish.system.host import THREAD_VARIABLES, granted_cores
 
 Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
@@ -17,16 +16,28 @@ Outcome = TypeVar("Outcome")
 _cores = ContextVar("cores", default=1)
 
 
+def limit_libraries() -> None:
+    """For a process that has not imported NumPy yet.
+
+    BLAS would start a thread for each of the machine's cores, whatever the scheduler granted.
+    """
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    _cores.set(1)
+
+
 @contextmanager
 def using_cores(wanted: int | None = None) -> Iterator[int]:
     """Within it, `spread` uses the granted cores, whose number it yields.
 
     BLAS gets only one, as it would add up in another order for each number of threads.
     """
+    from threadpoolctl import threadpool_limits
+
     cores = granted_cores(wanted)
+    limited = _cores.get(None) is not None  # Finding the libraries takes a while.
     before = _cores.set(cores)
     try:
-        with threadpool_limits(1):
+        with nullcontext() if limited else threadpool_limits(1):
             yield cores
     finally:
         _cores.reset(before)

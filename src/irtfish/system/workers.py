@@ -17,6 +17,7 @@ from irtfish.system.host import kill_children_in, stop_if_asked, uninterrupted
 from irtfish.system.progress import Progress
 
 T = TypeVar("T")
+WORK_BEGUN = Event()  # From then on, Python mostly waits, and can do other things meanwhile.
 _PROBE = bytes(8192)  # A full disk may still have room for an empty file.
 _MAKE_ROOM = "Make room there, or set TMPDIR to another folder."
 _REMEDIES = {errno.ENOSPC: _MAKE_ROOM, errno.EDQUOT: _MAKE_ROOM, errno.EFBIG: "Raise that limit."}
@@ -63,6 +64,7 @@ class Workers:
         """The jobs' results, in order. An error or a signal stops them all."""
         pool, futures = ThreadPoolExecutor(self.cores), list[Future[T]]()
         self.stopping.clear()
+        WORK_BEGUN.set()
         try:
             with uninterrupted():
                 futures.extend(pool.submit(job) for job in jobs)

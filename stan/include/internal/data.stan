@@ -1,5 +1,7 @@
 // Data that no model file needs to touch. Every name here starts with irt_.
 
+int<lower=0> irt_n_probes;                 // see echo.stan
+
 // The population.
 int<lower=1> irt_n_groups;
 int<lower=0> irt_n_covariates;
@@ -14,8 +16,8 @@ vector[irt_n_nodes] irt_nodes;
 int<lower=0, upper=1> irt_nodes_fixed;     // if so, generated quantities hold the table
 array[irt_n_groups] int<lower=1> irt_frame;
 
-// The nodes that are summed over. In a sparse design they are more than those of the table, and
-// the table times a matrix of weights fills them in. Otherwise that matrix is empty.
+// The nodes that are summed over. If they are more than those of the table, the table times a
+// matrix of weights fills them in. Otherwise that matrix is empty.
 int<lower=0> irt_n_summed;
 int<lower=0, upper=1> irt_filled;
 tuple(vector[irt_n_summed],                                       // nodes
@@ -46,8 +48,8 @@ tuple(matrix[irt_n_groups, irt_n_steps],                          // persons in 
      ) irt_totals;
 
 // The responses are blocks of distinct patterns that share a group, a count and a window of nodes.
-// A form lists the features that every pattern of a block has. In a sparse design each pattern has
-// a form of its own, and its block names the first.
+// A form lists the features that every pattern of a block has, and feature 0 stands for them all.
+// In a sparse design each pattern has a form of its own, and its block names the first.
 int<lower=0> irt_n_forms;
 int<lower=0> irt_n_form_features;
 tuple(array[irt_n_form_features] int,                             // features, form after form
@@ -57,7 +59,7 @@ tuple(array[irt_n_form_features] int,                             // features, f
 
 int<lower=0> irt_n_blocks;
 int<lower=0> irt_n_columns;
-tuple(array[irt_n_blocks, 7] int,                                 // as irt_block_log_lik names them
+tuple(array[irt_n_blocks, 8] int,                                 // as irt_block_log_lik names them
       array[irt_n_groups + 1] int,                                // blocks before each group's
       array[irt_n_columns] int                                    // the feature in each column
      ) irt_blocks;

@@ -99,42 +99,49 @@ real irt_block_log_lik(array[] int block_facts, matrix effect, matrix of_form, v
   int nodes_before = block_facts[5];
   int n_nodes = block_facts[6];
   int form = block_facts[7];            // counted within the group
+  int form_for_each = block_facts[8];   // the patterns have that form and the next ones in turn
 
+  int filled = cols(fill_weight) > 0;
+  int n_tabulated = filled ? cols(effect) : n_nodes;
+  int skipped = filled ? 0 : nodes_before;
   vector[n_nodes] intercept;
   for (q in 1:n_nodes) {
     intercept[q] = log_weight[nodes_before + q];
   }
+  matrix[n_columns, n_tabulated] of_column;
+  for (q in 1:n_tabulated) {
+    for (c in 1:n_columns) {
+      int which = feature[columns_before + c];
+      of_column[c, q] = which > 0 ? effect[which, skipped + q] : of_form[form, skipped + q];
+    }
+  }
   real at_first_node = n_patterns * intercept[1];
-  if (cols(fill_weight) > 0) {
-    // Each pattern's effects are added up at a few nodes, and the GLM's product fills in the others.
-    matrix[n_patterns, cols(effect)] of_pattern;
-    vector[n_patterns] terms;
-    for (q in 1:cols(effect)) {
-      for (p in 1:n_patterns) {
-        terms[p] = of_form[form + p - 1, q];
-        for (c in 1:n_columns) {
-          terms[p] += features[p, columns_before + c] * effect[c, q];
-        }
-        of_pattern[p, q] = terms[p];
-      }
-      at_first_node += fill_weight[q, nodes_before + 1] * sum(terms);
+  if (!filled) {
+    for (c in 1:n_columns) {
+      at_first_node += feature_totals[columns_before + c] * of_column[c, 1];
     }
     return count * (at_first_node - categorical_logit_glm_lpmf(
-      1 | of_pattern, intercept, block(fill_weight, 1, nodes_before + 1, cols(effect), n_nodes)));
+      1 | block(features, 1, columns_before + 1, n_patterns, n_columns), intercept, of_column));
   }
-  matrix[n_columns, n_nodes] of_column;
-  for (q in 1:n_nodes) {
-    intercept[q] += of_form[form, nodes_before + q];
-    for (c in 1:n_columns) {
-      of_column[c, q] = effect[feature[columns_before + c], nodes_before + q];
+
+  // Each pattern's effects are added up at a few nodes, and the GLM's product fills in the others.
+  matrix[n_patterns, n_tabulated] of_pattern;
+  vector[n_patterns] terms;
+  if (n_columns > 0) {
+    of_pattern = block(features, 1, columns_before + 1, n_patterns, n_columns) * of_column;
+  }
+  for (q in 1:n_tabulated) {
+    for (p in 1:n_patterns) {
+      if (form_for_each) {
+        of_pattern[p, q]
+          = n_columns > 0 ? of_pattern[p, q] + of_form[form + p - 1, q] : of_form[form + p - 1, q];
+      }
+      terms[p] = of_pattern[p, q];
     }
-  }
-  at_first_node += n_patterns * of_form[form, nodes_before + 1];
-  for (c in 1:n_columns) {
-    at_first_node += feature_totals[columns_before + c] * of_column[c, 1];
+    at_first_node += fill_weight[q, nodes_before + 1] * sum(terms);
   }
   return count * (at_first_node - categorical_logit_glm_lpmf(
-    1 | block(features, 1, columns_before + 1, n_patterns, n_columns), intercept, of_column));
+    1 | of_pattern, intercept, block(fill_weight, 1, nodes_before + 1, n_tabulated, n_nodes)));
 }
 
 /** population holds the groups' means, their SDs and the covariates' coefficients. */

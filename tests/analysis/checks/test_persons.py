@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from analysis.checks.tables import Items, dataset_of, hide, with_population
@@ -81,7 +79,7 @@ def test_each_group_is_judged_by_its_own_curves():
     items = Items.spread(10)
     table, mirrored = items.table(81), Items(items.thresholds[::-1], items.slopes).table(81)
     both = np.concatenate([table.log_prob, mirrored.log_prob], axis=1)
-    table = with_population(replace(table, log_prob=both), np.zeros((1, 1)), np.ones((1, 2)))
+    table = with_population(table.with_log_prob(both), np.zeros((1, 1)), np.ones((1, 2)))
     dataset = dataset_of([[1] * 5 + [0] * 5] * 2, items.structure, group=np.array([1, 0]))
     assert person_fit(table, dataset)["flagged"].tolist() == [True, False]
 

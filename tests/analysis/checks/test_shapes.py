@@ -78,7 +78,7 @@ def test_a_category_that_cannot_occur_breaks_nothing():
     gapped = replace(
         table,
         structure=Items.spread(5, [3, 2, 2, 2, 2]).structure,
-        log_prob=np.insert(table.log_prob, 1, -np.inf, axis=2),
+        stored=np.insert(table.log_prob, 1, -np.inf, axis=2),
     )
     recoded = responses * [2, 1, 1, 1, 1]
     found, expected = check(gapped, recoded), check(table, responses)
@@ -151,3 +151,28 @@ def test_a_long_test_keeps_the_nearest_pairs(monkeypatch):
     assert checks.summary.pairs_left_out == 140 * 139 // 2 - 277
     worst = checks.pair_fit.loc[checks.pair_fit["q3"].idxmax()]
     assert (worst["item_a"], worst["item_b"]) == ("q127", "q129")
+
+
+def test_counting_the_patterns_of_a_short_test_is_like_replicating_its_persons(monkeypatch):
+    items, kinds = Items.spread(4, [2, 3, 2, 2]), []
+    responses = simulated(items, 3000)
+    responses[:1000, 0] = -1  # a second booklet
+    real = plan._few_patterns
+    monkeypatch.setattr(plan, "_FEWEST_DRAWS", 200)
+    monkeypatch.setattr(plan, "_MOST_DRAWS", 200)
+    monkeypatch.setattr(plan, "_COST_BEFORE_FEWER_PERSONS", 1e12)
+    monkeypatch.setattr(plan, "_few_patterns", lambda *x: kinds.append(real(*x)) or kinds[-1])
+    counted = check(items.table(), responses)
+    assert set(kinds) == {12, 24}
+    monkeypatch.setattr(plan, "_few_patterns", lambda *_: None)
+    each = check(items.table(), responses)
+    for table, name in [("item_fit", "infit"), ("item_fit", "item_rest"), ("pair_fit", "q3")]:
+        a, b = getattr(counted, table), getattr(each, table)
+        np.testing.assert_allclose(a[name], b[name], atol=1e-4)
+        width = b[f"{name}_upper"] - b[f"{name}_lower"]
+        for end in (f"{name}_lower", f"{name}_upper"):
+            assert (np.abs(a[end] - b[end]) < 0.13 * width).all()
+    for table in ("score_distribution", "rest_scores"):
+        a, b = getattr(counted, table), getattr(each, table)
+        np.testing.assert_allclose(a["observed"], b["observed"], rtol=1e-6)
+        np.testing.assert_allclose(a["expected"], b["expected"], rtol=0.05)

@@ -1,6 +1,5 @@
 """The checks are quiet when the model is true, and find what is planted."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -133,7 +132,7 @@ def test_covariates_groups_and_curve_sets_reach_the_replicates():
     responses = np.where(group[:, None], mirrored.respond(trait, rng), items.respond(trait, rng))
     both = np.concatenate([items.table().log_prob, mirrored.table().log_prob], axis=1)
     coefficients, trait_sd = np.array([[0, 0.9]]), np.array([[0.6, 1.3]])
-    table = with_population(replace(items.table(), log_prob=both), coefficients, trait_sd, 0.5)
+    table = with_population(items.table().with_log_prob(both), coefficients, trait_sd, 0.5)
     predictors = np.column_stack([group, covariate])
     right = check(table, responses, predictors=predictors, group=group)
     assert right.summary.items_flagged <= 2

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irtfish.analysis.checks.panels import Panel
+from irtfish.analysis.checks.panels import Panel, PanelData
 from irtfish.analysis.checks.reference import ratio
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.structure import TestStructure
@@ -81,10 +81,13 @@ class Grouping:
         self._panels = [_ScaledPanel(panel) for panel in panels]
         totals, rests, items = [], [], []
         for scaled in self._panels:
-            total, rest = scaled.sum_and_rest(scaled.panel.observed)
+            observed = scaled.panel.observed
+            total, rest, has_rest = map(
+                observed.for_each_person, (*scaled.sum_and_rest(observed.scores), scaled.has_rest)
+            )
             totals.append(total)
-            rests.append(rest[scaled.has_rest])
-            items.append(np.broadcast_to(scaled.panel.item, rest.shape)[scaled.has_rest])
+            rests.append(rest[has_rest])
+            items.append(np.broadcast_to(scaled.panel.item, rest.shape)[has_rest])
         self._score_cuts = _cuts_for(np.concatenate(totals), SCORE_GROUPS)
 
         item = np.concatenate(items)
@@ -102,21 +105,24 @@ class Grouping:
             )
         self._rest_cuts = [rest_cuts[:, panel.item] for panel in panels]
 
-    def count(self, data: Sequence[Ints]) -> GroupCounts:
-        """`data` holds each panel's scores (cells)."""
+    def count(self, data: Sequence[PanelData]) -> GroupCounts:
+        """`data` has an entry for each panel."""
         structure = self._structure
         shape = (structure.n_rows + int(structure.n_categories.max()), REST_GROUPS, SCORE_GROUPS)
         table = np.zeros(np.prod(shape), dtype=np.int64)
         rest_sums = np.zeros((3, structure.n_items))
-        for scaled, cuts, scores in zip(self._panels, self._rest_cuts, data, strict=True):
-            panel = scaled.panel
+        for scaled, cuts, answers in zip(self._panels, self._rest_cuts, data, strict=True):
+            panel, scores = scaled.panel, answers.scores
             total, rest = scaled.sum_and_rest(scores)
             group = (rest > cuts).view(np.uint8).sum(axis=0, dtype=np.uint8)
             group *= SCORE_GROUPS
             group += (total > self._score_cuts[:, None]).sum(axis=0, dtype=np.uint8)[panel.person]
             cell = (scaled.first_row + scores) * (REST_GROUPS * SCORE_GROUPS) + group
-            table += np.bincount(cell.ravel(), minlength=len(table))
-            rest_sums += [panel.by_item(term) for term in (rest, rest * rest, rest * scores)]
+            table += answers.tally(cell, len(table))
+            weighted = answers.weighted(rest)
+            rest_sums += [
+                panel.by_item(term) for term in (weighted, weighted * rest, weighted * scores)
+            ]
         counts = table.reshape(shape)[: structure.n_rows]
         by_rest, by_score = np.einsum("rgs->rg", counts), np.einsum("rgs->rs", counts)
         return GroupCounts(by_rest.astype(np.int32), by_score.astype(np.int32), rest_sums)

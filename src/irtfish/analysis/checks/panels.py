@@ -6,15 +6,20 @@ is the quicker down to about one cell in eight filled, and several times slower 
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import iadd
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
 
+from irtfish.analysis.checks.curves import Curves
+from irtfish.analysis.replicates import draw_categories
 from irtfish.core.arrays import Bools, Floats, Ints
 from irtfish.core.dataset import Dataset
+from irtfish.core.patterns import Patterns
 
 _TILE = 128  # items: enough for a fast matrix product, with few pairs that are not wanted
 _SHORT_TEST = 15  # responses a person; with fewer, a curve bends within one posterior
@@ -33,10 +38,33 @@ class Pairs:
         return len(self.a)
 
 
-class Panel(ABC):
-    """Persons of one group, one to each pattern of a dataset."""
+@dataclass(frozen=True)
+class PanelData:
+    """One data set's responses, in one panel."""
 
-    observed: Ints  # (cells) int16 scores, 0 where there is no response
+    scores: Ints  # (cells) int16, 0 where there is no response
+    counts: Ints | None = None  # (patterns,) persons; None where each pattern is one person
+
+    def weighted(self, values: Floats, power: float = 1) -> Floats:
+        """(..., patterns) Times the counts to this power."""
+        return values if self.counts is None else values * self.counts.astype(np.float32) ** power
+
+    def for_each_person(self, values: NDArray[Any]) -> NDArray[Any]:
+        """(..., persons) From values (..., patterns)."""
+        return values if self.counts is None else np.repeat(values, self.counts, axis=-1)
+
+    def tally(self, labels: Ints, size: int) -> Ints:
+        """(size,) The persons with each label, from labels (..., patterns)."""
+        weights = (
+            None if self.counts is None else np.broadcast_to(self.counts, labels.shape).ravel()
+        )
+        return np.bincount(labels.ravel(), weights, size).astype(np.int64)
+
+
+class Panel(ABC):
+    """Persons of one group, normally one to each pattern of a dataset."""
+
+    observed: PanelData
     seen: Bools  # (cells) whether there is a response
     complete: bool  # whether every cell holds one
     item: Ints  # broadcasts to (cells)
@@ -54,6 +82,19 @@ class Panel(ABC):
         """Set to 0, in place, the cells that hold no response."""
         if not self.complete:
             np.multiply(values, self.seen, out=values)
+
+    def copies(
+        self, n: int, curves: Curves, weights: Floats, rng: np.random.Generator
+    ) -> list[PanelData]:
+        """Replicated responses, with traits that are drawn by weights (points, patterns or 1)."""
+        beyond = np.triu(np.ones((len(weights), len(weights)), dtype=np.float32))[1:] @ weights
+        beyond = np.broadcast_to(beyond, (len(beyond), self.n_persons))
+        copies = []
+        for _ in range(n):
+            scores = draw_categories(self.at(curves.above, draw_categories(beyond, rng)), rng)
+            self.mask(scores)
+            copies.append(PanelData(scores))
+        return copies
 
     @abstractmethod
     def indicator(self, scores: Ints) -> Floats | csc_array:
@@ -93,8 +134,8 @@ class DensePanel(Panel):
         cell = place, np.repeat(np.arange(len(dataset)), dataset.patterns.answered)
         self.seen = np.zeros((len(self._items), len(dataset)), dtype=bool)
         self.seen[cell] = True
-        self.observed = np.zeros(self.seen.shape, dtype=np.int16)
-        self.observed[cell] = structure.category[chosen.indices]
+        self.observed = PanelData(np.zeros(self.seen.shape, dtype=np.int16))
+        self.observed.scores[cell] = structure.category[chosen.indices]
         self.item, self.person = self._items[:, None], slice(None)
         self._ones = np.ones(len(dataset), dtype=np.float32)
         self.complete, self._unseen = bool(self.seen.all()), (~self.seen).astype(np.int16)
@@ -149,14 +190,51 @@ class DensePanel(Panel):
                 totals[2, index] += (seen[: left.stop - left.start] @ squares[right].T)[a, b]
 
 
+class CountedPanel(DensePanel):
+    """For many persons who answered the same few items, and have no covariates.
+
+    It holds every pattern that those items allow, and a data set is just the count of each.
+    """
+
+    def __init__(self, dataset: Dataset, pairs: Pairs) -> None:
+        structure, chosen = dataset.patterns.structure, dataset.patterns.chosen
+        rows = chosen.indices.reshape(len(dataset), -1)
+        items = structure.item[rows[0]]
+        shape = tuple(structure.n_categories[items])
+        possible = np.indices(shape).reshape(len(items), -1).T + structure.first_row[items]
+        given = np.ravel_multi_index(tuple(structure.category[rows.T]), shape)
+        counts, starts = np.bincount(given, minlength=len(possible)), np.arange(len(possible) + 1)
+        entries = np.ones(possible.size, np.int8), possible.ravel(), len(items) * starts
+        patterns = Patterns(
+            structure, csr_array(entries, (len(possible), structure.n_rows)), counts
+        )
+        super().__init__(replace(dataset.take(0 * starts[1:]), patterns=patterns), pairs)
+        self.observed, self.n_persons = PanelData(self.observed.scores, counts), len(dataset)
+
+    def copies(
+        self, n: int, curves: Curves, weights: Floats, rng: np.random.Generator
+    ) -> list[PanelData]:
+        scores, counts = self.observed.scores, self.observed.counts
+        assert counts is not None
+        traits, patterns = (
+            shares / shares.sum(axis=1, keepdims=True)
+            for shares in (
+                weights.T.astype(float),
+                np.exp(curves.log_prob[self.rows].T @ self.indicator(scores), dtype=float),
+            )
+        )
+        at_points = rng.multinomial(counts, traits, (n, len(counts))).sum(axis=1)
+        return [PanelData(scores, rng.multinomial(row, patterns).sum(axis=0)) for row in at_points]
+
+
 class SparsePanel(Panel):
     """For persons who each answered a few items out of many."""
 
     def __init__(self, dataset: Dataset, pairs: Pairs) -> None:
         super().__init__(dataset)
         chosen, answered = dataset.patterns.chosen, dataset.patterns.answered
-        self.observed = self.structure.category[chosen.indices].astype(np.int16)
-        self.seen = np.ones(len(self.observed), dtype=bool)
+        self.observed = PanelData(self.structure.category[chosen.indices].astype(np.int16))
+        self.seen = np.ones(len(chosen.indices), dtype=bool)
         self.complete = True
         self.item = self.structure.item[chosen.indices]
         self.person = np.repeat(np.arange(len(dataset)), answered)

@@ -1,7 +1,5 @@
 """Person fit, for every pattern, at the posterior mean of the items' curves."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
@@ -26,7 +24,7 @@ def person_fit(table: ProbabilityTable, dataset: Dataset) -> pd.DataFrame:
     the trait, as a single response does.
     """
     table = table.averaged()
-    table = replace(table, log_prob=finite(table.log_prob))
+    table = table.with_log_prob(finite(table.log_prob))
     curves = [Curves(table.structure, log_prob) for log_prob in table.log_prob[0]]
     terms = [_lz_terms(curve_set, table.quadrature) for curve_set in curves]
     infit, outfit, lz = np.empty((3, len(dataset)))

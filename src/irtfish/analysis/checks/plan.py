@@ -7,12 +7,12 @@ times as much in a long or a sparse test as in a short, complete one.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, prod
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from irtfish.analysis.checks.panels import DensePanel, Pairs, Panel, SparsePanel
+from irtfish.analysis.checks.panels import CountedPanel, DensePanel, Pairs, Panel, SparsePanel
 from irtfish.analysis.checks.thinning import balanced_draws
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
@@ -21,12 +21,13 @@ from irtfish.core.table import ProbabilityTable
 REPLICATES_PER_DRAW = 4  # They share the draw's curves, and its pass over the observed data.
 _MOST_DRAWS = 40  # More than 160 replicates would hardly steady a 95% interval further.
 _FEWEST_DRAWS = 25  # With 100 replicates, a p-value can still fall below 0.01.
-_COST_BEFORE_FEWER_DRAWS = 0.6e9  # a small part of any fit
+_COST_BEFORE_FEWER_DRAWS = 0.1e9  # a small part of any fit
 _COST_BEFORE_FEWER_PERSONS = 1.8e9  # up to 40 items; a longer test gets up to ten times this
 _FEWEST_PERSONS = 100  # whatever they cost, or nothing could be found
 _MOST_PERSONS, _MOST_RESPONSES, _MOST_PAIRS = 100_000, 5_000_000, 150_000  # to bound memory
 _FEWEST_TOGETHER = 20  # persons; with fewer, a pair's correlation is mostly noise
 _BOOKLET_PERSONS = 100  # With so many, a set of items repays having panels to itself.
+_COUNTING_COST = 6  # Drawing one pattern's count takes as long as this many persons do.
 _PANEL_CELLS = 40_000  # so that a panel stays in the processor's cache
 _PANEL_PERSONS = 400, 2000  # enough for fast products; few enough for their posteriors to be cached
 
@@ -118,6 +119,10 @@ def _partition(table: ProbabilityTable, persons: Dataset) -> Iterator[_PanelDraf
         others = [person for run in runs if len(run) < _BOOKLET_PERSONS for person in run]
         sparse = []
         for run in [*(run for run in runs if len(run) >= _BOOKLET_PERSONS), others]:
+            if run is not others and (n_possible := _few_patterns(persons, run)):
+                cost = _dense_cost(table, _COUNTING_COST * n_possible, lengths[run[0]])
+                yield _PanelDraft(np.array(run), CountedPanel, cost)
+                continue
             for members in _chunks(np.array(run, dtype=np.intp), lengths):
                 width = np.count_nonzero(np.bincount(answered[members].indices))
                 cost = _dense_cost(table, len(members), int(width))
@@ -127,6 +132,14 @@ def _partition(table: ProbabilityTable, persons: Dataset) -> Iterator[_PanelDraf
                     sparse.extend(members.tolist())
         for members in _chunks(np.array(sparse, dtype=np.intp), lengths):
             yield _PanelDraft(members, SparsePanel, _sparse_cost(table, lengths[members]))
+
+
+def _few_patterns(persons: Dataset, booklet: list[int]) -> int | None:
+    """How many patterns these persons' items allow, if it is quicker to count those."""
+    structure, first = persons.patterns.structure, persons.patterns.chosen[booklet[:1]]
+    n_possible = prod(structure.n_categories[structure.item[first.indices]].tolist())
+    alike = not np.ptp(persons.predictors[booklet], axis=0).any()
+    return n_possible if alike and _COUNTING_COST * n_possible < len(booklet) else None
 
 
 def _chunks(members: Ints, lengths: Ints) -> list[Ints]:

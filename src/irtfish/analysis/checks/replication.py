@@ -18,11 +18,10 @@ import numpy as np
 
 from irtfish.analysis.checks.curves import Curves
 from irtfish.analysis.checks.groups import GroupCounts, Grouping
-from irtfish.analysis.checks.panels import Panel
+from irtfish.analysis.checks.panels import Panel, PanelData
 from irtfish.analysis.checks.plan import REPLICATES_PER_DRAW, CheckPlan
 from irtfish.analysis.checks.reference import average, ratio
 from irtfish.analysis.checks.residuals import Residuals, ResidualSums, population_shares, trait_bins
-from irtfish.analysis.replicates import draw_categories
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.table import ProbabilityTable, finite
 from irtfish.system.threads import spread
@@ -81,7 +80,7 @@ def replicate(
     found = spread(
         lambda parts: _at_draw(*parts, plan, grouping, bins, centred),
         zip(draws, sources, rng.spawn(len(draws)), strict=True),
-        most=1 + int(np.mean([panel.observed.size for panel in panels]) / _CELLS_FOR_A_THREAD),
+        most=1 + int(np.mean([panel.seen.size for panel in panels]) / _CELLS_FOR_A_THREAD),
     )
     observed = vars(_stacked([draw.observed for draw in found]))
     mean = Residuals(**{name: average(x).astype(np.float32) for name, x in observed.items()})
@@ -146,8 +145,8 @@ def _at_draw(
     like_these, like_population = [], []
     for panel, prior, posterior in zip(panels, source.log_priors, source.posteriors, strict=True):
         curves = source.sums.curves[table.curve_set(panel.group)]
-        like_these.append(_draw_scores(panel, curves, posterior, rng))
-        like_population.append(_draw_scores(panel, curves, np.exp(prior), rng))
+        like_these.append(panel.copies(REPLICATES_PER_DRAW, curves, posterior, rng))
+        like_population.append(panel.copies(REPLICATES_PER_DRAW, curves, np.exp(prior), rng))
 
     residuals, counts = [], []
     for copy in zip(*like_these, strict=True):
@@ -163,28 +162,17 @@ def _at_draw(
         scores=[_score_counts(panels, fresh) for fresh in zip(*like_population, strict=True)],
         persons=table.structure.sum_by_item(observed.sums.counts, axis=1),
         expected=np.stack([curves.mean for curves in observed.sums.curves]),
-        uncertainty=sum(np.sum(centred**2 @ x - (centred @ x) ** 2) for x in observed.posteriors),
+        uncertainty=sum(
+            panel.observed.weighted(centred**2 @ weights - (centred @ weights) ** 2).sum()
+            for panel, weights in zip(panels, observed.posteriors, strict=True)
+        ),
     )
 
 
-def _draw_scores(
-    panel: Panel, curves: Curves, weights: Floats, rng: np.random.Generator
-) -> list[Ints]:
-    """Some copies of the scores (cells), with traits drawn by weights (points, persons or 1)."""
-    beyond = np.triu(np.ones((len(weights), len(weights)), dtype=np.float32))[1:] @ weights
-    beyond = np.broadcast_to(beyond, (len(beyond), panel.n_persons))
-    copies = []
-    for _ in range(REPLICATES_PER_DRAW):
-        scores = draw_categories(panel.at(curves.above, draw_categories(beyond, rng)), rng)
-        panel.mask(scores)
-        copies.append(scores)
-    return copies
-
-
-def _score_counts(panels: Sequence[Panel], data: Sequence[Ints]) -> Ints:
-    structure = panels[0].structure
-    totals = [panel.by_person(scores) for panel, scores in zip(panels, data, strict=True)]
-    return np.bincount(np.concatenate(totals), minlength=structure.n_rows - structure.n_items + 1)
+def _score_counts(panels: Sequence[Panel], data: Sequence[PanelData]) -> Ints:
+    size = panels[0].structure.n_rows - panels[0].structure.n_items + 1
+    totals = [panel.by_person(part.scores) for panel, part in zip(panels, data, strict=True)]
+    return np.asarray(sum(part.tally(x, size) for part, x in zip(data, totals, strict=True)))
 
 
 def _stacked(records: Sequence[_Record]) -> _Record:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from irtfish.analysis.checks.curves import Curves
-from irtfish.analysis.checks.panels import Panel
+from irtfish.analysis.checks.panels import Panel, PanelData
 from irtfish.analysis.checks.reference import ratio
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.table import ProbabilityTable, normalise
@@ -58,17 +58,18 @@ class ResidualSums:
         # (curve sets, rows, points) The persons who chose each row, spread over their posteriors.
         self.counts = np.zeros(table.log_prob.shape[1:], dtype=np.float32)
 
-    def add(self, panel: Panel, scores: Ints, log_prior: Floats) -> Floats:
-        """Take in scores (cells), and return the trait's posterior (points, persons)."""
+    def add(self, panel: Panel, answers: PanelData, log_prior: Floats) -> Floats:
+        """Returns the trait's posterior (points, patterns)."""
         curve_set = self._table.curve_set(panel.group)
         curves = self.curves[curve_set]
-        chosen = panel.indicator(scores)
+        chosen = panel.indicator(answers.scores)
         weights = np.ascontiguousarray(curves.log_prob[panel.rows].T @ chosen)
         weights += log_prior
         normalise(weights)
-        self.counts[curve_set, panel.rows] += chosen @ weights.T
+        self.counts[curve_set, panel.rows] += chosen @ answers.weighted(weights).T
         if self._pair_sums.size:
-            panel.add_pair_sums(self._parts(panel, scores, curves.mean, weights), self._pair_sums)
+            parts = self._parts(panel, answers.scores, curves.mean, weights)
+            panel.add_pair_sums([answers.weighted(part, 0.5) for part in parts], self._pair_sums)
         return np.asarray(weights)
 
     def _parts(self, panel: Panel, scores: Ints, mean: Floats, weights: Floats) -> list[Floats]:

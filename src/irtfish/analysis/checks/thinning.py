@@ -1,7 +1,5 @@
 """Cut a table down to the draws and points that the checks need, as they repeat all their work."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from irtfish.core.arrays import Ints
@@ -22,7 +20,7 @@ def needed_points(table: ProbabilityTable, dataset: Dataset) -> slice:
     )
     narrow_to_wide = np.argsort(table.population.trait_sd.max(axis=1))
     few = table.take(narrow_to_wide[[0, -1]])
-    few = replace(few, log_prob=finite(few.log_prob))
+    few = few.with_log_prob(finite(few.log_prob))
     weights = np.hstack([at_draw for block in few.posteriors(probes) for at_draw in block.weights])
     peak = weights.max(axis=1)
     for group in np.unique(probes.group):
@@ -49,7 +47,7 @@ def balanced_draws(table: ProbabilityTable, wanted: int) -> Ints:
     if table.n_draws <= wanted:
         return np.arange(wanted) % table.n_draws
     middle = np.abs(table.points - table.population.trait_mean.mean()).argmin()
-    prob = np.exp(table.log_prob[..., middle]).reshape(table.n_draws, -1)
+    prob = np.exp(table.take_points(np.array([middle])).log_prob).reshape(table.n_draws, -1)
     features = np.column_stack([prob, table.population.values])
     features -= features.mean(axis=0)
     features /= features.std(axis=0) + 1e-7

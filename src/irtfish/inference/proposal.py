@@ -1,0 +1,170 @@
+"""A distribution close to the posterior, that is quick to draw from and has a known density.
+
+It starts as the normal approximation at the mode. Each of that one's independent scores is then
+given its own centre, scale, skew and tails, until the log posterior's gradient, less the
+proposal's, has nothing left that those could explain.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermevander
+from scipy.special import exprel, ndtri
+
+from irtfish.cmdstan.density import LogDensity
+from irtfish.cmdstan.program import StanFailure
+from irtfish.core.arrays import Floats
+from irtfish.inference.curvature import Curvature
+
+# Beyond this many SDs, which no gradient reaches, a score runs straight at no less than this slope.
+_REACH, _LEAST_OUTER_SLOPE = 3, 0.7
+_MOST_ROUNDS = 6
+# Of the log weights' variance. To save less, another round would cost more than the proposals do.
+_SMALL_GAIN = 0.15
+# Log weights with this variance keep a fifth of the proposals, and seldom pass Pareto k's test.
+_HOPELESS_VARIANCE = 1.6
+_FAR_FROM_NORMAL = 5  # With this much variance that no warp removes, only the scales are of use.
+_TAILS_COST = 0.1  # the most variance that making the tails heavier may add
+# What the Hermite terms of a gradient, with coefficients of 1, add to the log weights' variance.
+_VARIANCE_OF_TERM = np.array([1, 1 / 2, 2 / 3, 3 / 2])
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A rising map of each standard normal score u. Each array is (parameters,).
+
+    With t = u + tail·u³, the score becomes centre + scale·(exp(skew·t) - 1) / skew.
+    """
+
+    centre: Floats
+    scale: Floats
+    skew: Floats
+    tail: Floats
+
+    @classmethod
+    def none(cls, n: int) -> "Warp":
+        return cls(np.zeros(n), np.ones(n), np.zeros(n), np.zeros(n))
+
+    def apply(self, normal: Floats) -> tuple[Floats, Floats]:
+        """(draws, parameters) The warped scores, and the map's slopes."""
+        inner = np.clip(normal, -_REACH, _REACH)
+        cubic = self.tail * inner**2
+        bent = inner * (1 + cubic)
+        slope = np.exp(self.skew * bent) * (1 + 3 * cubic)
+        slope = np.where(inner == normal, slope, np.maximum(slope, _LEAST_OUTER_SLOPE))
+        warped = bent * exprel(self.skew * bent) + slope * (normal - inner)
+        return self.centre + self.scale * warped, self.scale * slope
+
+    def bend(self, normal: Floats) -> Floats:
+        """(draws, parameters) The derivative of the slopes' logarithms, within the reach."""
+        rise = 1 + 3 * self.tail * normal**2
+        return np.asarray(self.skew * rise + 6 * self.tail * normal / rise)
+
+    def improved(self, terms: Floats) -> "Warp":
+        """A Newton step that cancels these Hermite terms (4, parameters) of the gradient.
+
+        Moving u by the Hermite polynomial of degree k takes k + 1 times that polynomial off the
+        gradient. The limits keep a wild gradient from throwing the step.
+        """
+        constant, linear, square, cube = terms
+        return Warp(
+            self.centre + self.scale * np.clip(constant - square / 3, -1.5, 1.5),
+            self.scale * np.exp(np.clip(linear / 2 - 3 * cube / 4, -0.3, 0.3)),
+            np.clip(self.skew + np.clip(2 * square / 3, -0.3, 0.3), -0.7, 0.7),
+            np.clip(self.tail + np.clip(cube / 4, -0.02, 0.02), -0.01, 0.08),
+        )
+
+
+@dataclass(frozen=True)
+class Proposal:
+    mode: Floats  # (parameters,) on the sampler's scale
+    curvature: Curvature
+    warp: Warp
+    # The variance of the log weights, as the last round of gradients showed it, in two parts.
+    removable: float = np.inf  # what a better warp could remove
+    by_score: Floats | float = np.inf  # (parameters,) what comes from its depending on the others
+
+    @property
+    def lasting(self) -> float:
+        return float(np.sum(self.by_score))
+
+    @property
+    def is_settled(self) -> bool:
+        return self.removable < max(_SMALL_GAIN, self.lasting / 2)
+
+    @property
+    def is_promising(self) -> bool:
+        return self.is_settled and self.lasting < _HOPELESS_VARIANCE
+
+    @property
+    def expected_yield(self) -> float:
+        """The effective draws that each proposal should give, if any weighing is worth trying."""
+        return float(np.exp(-min(self.lasting, _HOPELESS_VARIANCE)))
+
+    @property
+    def covariance(self) -> Floats:
+        """About. It is only the diagonal if the curvature is not whole."""
+        return self.curvature.covariance(self.warp.scale * (1 + 3 * self.warp.tail))
+
+    @cached_property
+    def _cautious_warp(self) -> Warp:
+        """With heavier tails for the scores whose posterior is least like a normal one.
+
+        Raising a tail by d adds 42·d² to the variance of the log weights.
+        """
+        doubt = np.minimum(2 * self.by_score + self.warp.skew**2 / 2, 0.1)
+        doubt *= min(np.sqrt(_TAILS_COST / (42 * doubt @ doubt + 1e-12)), 1)
+        return replace(self.warp, tail=self.warp.tail + doubt)
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Points (n, parameters), and their log densities (n,) apart from a constant.
+
+        The scores follow a multivariate t, whose heavier tails cost about 2% of the proposals.
+        """
+        size = len(self.mode)
+        freedom = 20 + 5 * size
+        scores = rng.standard_normal((n, size)) / np.sqrt(rng.chisquare(freedom, (n, 1)) / freedom)
+        warped, slope = self._cautious_warp.apply(scores)
+        of_scores = -(freedom + size) / 2 * np.log1p((scores**2).sum(axis=1) / freedom)
+        return self.mode + self.curvature.steps(warped), of_scores - np.log(slope).sum(axis=1)
+
+
+def _improved(
+    proposal: Proposal, density: LogDensity, n_pairs: int, rng: np.random.Generator
+) -> Proposal:
+    """From the gradients at pairs of opposite points. Every score takes the same values."""
+    curvature, warp, size = proposal.curvature, proposal.warp, len(proposal.mode)
+    sizes = np.minimum(ndtri(0.5 + (np.arange(n_pairs) + 0.5) / (2 * n_pairs)), _REACH)
+    half = rng.permuted(np.tile(sizes[:, None], size), axis=0) * rng.choice(
+        [-1, 1], (n_pairs, size)
+    )
+    normal = np.vstack([half, -half])
+    warped, slope = warp.apply(normal)
+    gradients = density.at_points(proposal.mode + curvature.steps(warped))[1]
+    excess = curvature.by_scores(gradients) * slope + warp.bend(normal) + normal
+    if not np.isfinite(excess).all():
+        raise StanFailure("A gradient is not finite.")
+
+    basis, same_values = hermevander(normal, 3), hermevander(np.r_[sizes, -sizes], 3)
+    terms = np.linalg.solve(same_values.T @ same_values, np.einsum("npt,np->tp", basis, excess))
+    here, opposite = np.split(excess - np.einsum("npt,tp->np", basis, terms), 2)
+    # The gradient's odd part comes mostly from squares in the log weights, the even from cubes.
+    odd, even = ((x**2).sum(axis=0) / (4 * n_pairs - 8) for x in (here - opposite, here + opposite))
+    lasting = odd / 2 + even / 3
+    noise = 6 * lasting.sum() / n_pairs
+    removable = float(_VARIANCE_OF_TERM @ (terms**2).sum(axis=1) - noise)
+    return replace(proposal, warp=warp.improved(terms), removable=removable, by_score=lasting)
+
+
+def fitted_proposal(
+    density: LogDensity, mode: Floats, curvature: Curvature, n_pairs: int, rng: np.random.Generator
+) -> Proposal:
+    proposal = Proposal(mode, curvature, Warp.none(len(mode)))
+    with suppress(StanFailure):  # A point lay too far out for Stan, so the last round must do.
+        for _ in range(_MOST_ROUNDS):
+            proposal = _improved(proposal, density, n_pairs, rng)
+            if proposal.is_settled or proposal.lasting > _FAR_FROM_NORMAL:
+                break
+    return proposal

@@ -1,0 +1,86 @@
+"""Large probability tables, which Stan writes at as few points as will do.
+
+Persons' posteriors can be far narrower than any bend in an item's curve.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from irtfish.core.arrays import Floats
+from irtfish.core.dataset import Dataset
+from irtfish.core.draws import Draws
+from irtfish.core.quadrature import Quadrature
+from irtfish.core.table import ProbabilityTable
+from irtfish.inference.item_model import ItemModel
+
+_TABLE_CELLS = 600_000  # Stan writes and Python reads this many numbers in a third of a second.
+_MOST_ERROR = 2e-5  # in a probability that is filled in
+_FEW_CELLS = 30_000  # in a table of one draw, whose every column Stan must also name
+_LOGISTIC_SPACING = 0.3  # from which a logistic curve is filled in to about seven digits
+_STENCIL = 10  # points, through which a polynomial is laid
+_SHARPEST_CURVES = 500  # If they can be filled in, so can the others.
+_FEWEST_POINTS, _FINER = 16, 0.85  # the first spacing that is tried, and each next one
+
+
+def table_size(items: ItemModel, dataset: Dataset, n_points: int) -> int:
+    """How many draws to tabulate. The fewer the persons, the more each one's LOO term varies."""
+    cells = items.n_curve_sets * items.structure.n_rows * n_points
+    n_persons = dataset.patterns.n_persons
+    fewest = 100 if n_persons >= 2000 or cells > 50_000 else 200
+    return int(np.clip(_TABLE_CELLS // cells, fewest, 1000 if n_persons < 150 else 400))
+
+
+def _widest_spacing(curves: ProbabilityTable, points: Floats) -> float:
+    """The widest from which the curves of one draw can be filled in between these points."""
+    rows = curves.log_prob.reshape(-1, len(curves.points))
+    rows = rows[np.argsort(-np.abs(np.diff(rows, 2)).max(axis=1))[:_SHARPEST_CURVES]]
+    inside = (curves.points >= points[0]) & (curves.points <= points[-1])
+    exact, spacing = np.exp(rows[:, inside]), float(np.ptp(points)) / _FEWEST_POINTS
+    while spacing > points[1] - points[0]:
+        few = _spaced(points, spacing)
+        there = rows @ curves.quadrature.interpolation(few.points, width=_STENCIL)
+        back = there @ few.interpolation(curves.points[inside], width=_STENCIL)
+        if np.abs(np.exp(np.minimum(back, 1)) - exact).max() < _MOST_ERROR:
+            break
+        spacing *= _FINER
+    return spacing
+
+
+def _spaced(points: Floats, spacing: float) -> Quadrature:
+    """With one point to spare at each end, which steadies the polynomials there."""
+    return Quadrature.covering(points.min() - spacing, points.max() + spacing, spacing)
+
+
+def _filled_in(table: ProbabilityTable, points: Floats) -> ProbabilityTable:
+    weight = table.quadrature.interpolation(points, width=_STENCIL)
+    population = table.population.on_other_points(lambda x: (x @ weight).astype(x.dtype))
+    return replace(table, quadrature=Quadrature(points), population=population, fill_weight=weight)
+
+
+def precise_table(items: ItemModel, draw: Draws, points: Floats) -> ProbabilityTable:
+    """At one draw. If it is large, it is filled in from points of which every other would do."""
+    slopes = [draw["slope"], items.anchors.values.get("slope", ()) if items.anchors else ()]
+    spacing = _LOGISTIC_SPACING / max(float(np.max(values, initial=1)) for values in slopes)
+    while items.n_curve_sets * items.structure.n_rows * len(points) > _FEW_CELLS:
+        few = _spaced(points, spacing)
+        if not 2 * _STENCIL <= len(few) < len(points) / 2:
+            break
+        table = items.table(draw, few.points, precise=True)
+        halved = _filled_in(table.take_points(slice(None, None, 2)), few.points[2:-2])
+        error = np.exp(np.minimum(halved.log_prob, 1)) - np.exp(table.log_prob[..., 2:-2])
+        if np.abs(error).max() < _MOST_ERROR:
+            return _filled_in(table, points)
+        spacing /= 2
+    return items.table(draw, points, precise=True)
+
+
+def tabulated(
+    items: ItemModel, draws: Draws, centre: Draws, curves: ProbabilityTable, points: Floats
+) -> ProbabilityTable:
+    """The table at `points`. `curves` is that of the central draw, over a wider range."""
+    steeper = draws["slope"].max() / centre["slope"].max() if draws["slope"].size else 1
+    few = _spaced(points, _widest_spacing(curves, points) / max(steeper, 1))
+    if len(few) > _FINER * len(points):
+        return items.table(draws, points)
+    return _filled_in(items.table(draws, few.points), points)
