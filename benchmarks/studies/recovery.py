@@ -22,8 +22,8 @@ ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 from numpy_models import ORDINAL, item_values, respond  # noqa: E402
 
-# One short chain gives the same posterior as the defaults do, in a fifth of the time.
 OPTIONS = {"checks": False, "report": False, "keep": "i*", "id": "id"}
+# Where the defaults would go on to NUTS, this gives the same posterior in a fifth of the time.
 SHORT_CHAIN = {"method": "nuts", "chains": 1, "draws": 600}
 RATIO_SCALE = ("fishburn2", "sirm")
 LIMITS = {"slope": 7, "trait_sd": 7, "origin": 0.1}
@@ -44,6 +44,7 @@ class Condition:
     second_group: tuple[int, float, float] | None = None  # its persons, mean and SD
     anchors: int = 0
     calibrated_on: int | None = None  # persons; None if the anchors' values are exact
+    short_chain: bool = False
 
     def true_items(self):
         rng = np.random.default_rng(zlib.crc32(self.name.encode()))
@@ -90,7 +91,7 @@ class Condition:
             options["levels"] = ",".join(map(str, range(self.categories)))
         if self.second_group:
             options["group"] = "g"
-        return options if self.persons >= 1000 else options | SHORT_CHAIN
+        return options | SHORT_CHAIN if self.short_chain else options
 
 
 USUAL, STEEP = (0.7, 2.0), (1.8, 3.4)
@@ -100,7 +101,7 @@ CONDITIONS = [
     Condition("rasch-hard", "fishburn1", 200, 20, harder=2, trait_sd=1.5),
     Condition("rasch-long-easy", "fishburn1", 40, 100, 40, harder=-1.5),
     Condition("rasch-longest", "fishburn1", 60, 300, 20),
-    Condition("2pl-small", "fishburn1", 40, 20, slopes=USUAL),
+    Condition("2pl-small", "fishburn1", 40, 20, slopes=USUAL, short_chain=True),
     Condition("2pl-easy", "fishburn1", 200, 20, 60, slopes=USUAL, harder=-1),
     Condition("2pl-large", "fishburn1", 1000, 20, 60, slopes=USUAL),
     Condition("graded-hard-steep", "grm", 80, 10, 60, 4, STEEP, harder=0.8),
@@ -163,9 +164,7 @@ def fit_all(out, tasks):
         if condition.calibrated_on:
             path = out / "earlier" / condition.name / f"{replicate}.csv"
             file = saved(condition.sample(replicate)[2], path)
-            calibrations.append(
-                entry(condition.name, file, condition, condition.options() | SHORT_CHAIN)
-            )
+            calibrations.append(entry(condition.name, file, condition, condition.options()))
     run_plan(out, "calibrations", calibrations)
     for condition, replicate in tasks:
         file = saved(

@@ -168,11 +168,14 @@ def test_numbers_depend_on_the_seed_and_not_on_the_cores(method):
     assert not one.parameters.equals(other.parameters)
 
 
-def test_criteria_agree_with_brute_force():
+@pytest.mark.parametrize("method", ["nuts", "importance"])
+def test_criteria_agree_with_brute_force(method):
     """Three parameters can be integrated on a grid, once for each person left out."""
     counts = np.array([14, 6, 9, 21])
     responses = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], counts, axis=0)
-    fit = quick(responses, "fishburn1", priors="wide", method="nuts", draws=2500)
+    # One fit's Monte Carlo error is about as large as the tolerances, so five are averaged.
+    options = {"priors": "wide", "method": method, "draws": 1000}
+    fits = [quick(responses, "fishburn1", seed=seed, **options) for seed in range(5)]
 
     z, easiness, log_sd = np.linspace(-6, 6, 241), np.linspace(-7, 8, 76), np.linspace(-4.5, 3, 38)
     weight, prior = norm.pdf(z) / norm.pdf(z).sum(), norm.logpdf(easiness, 0, 3)
@@ -190,7 +193,7 @@ def test_criteria_agree_with_brute_force():
     p_waic = posterior @ log_lik**2 - (posterior @ log_lik) ** 2
     at_mode = log_lik[whole.argmax()] @ counts
 
-    indices = fit.indices
+    indices = pd.DataFrame([vars(fit.indices) for fit in fits]).mean()
     assert indices.elpd_loo == pytest.approx(counts @ loo, abs=0.12)
     assert indices.elpd_loo_se == pytest.approx(np.repeat(loo, counts).std() * 50**0.5, rel=0.02)
     assert indices.p_loo == pytest.approx(counts @ (lppd - loo), abs=0.12)

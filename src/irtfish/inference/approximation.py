@@ -21,7 +21,6 @@ _PAIRS, _SPARE_COST = (16, 150), 8000
 _TYPICAL_DRAWS = 200  # enough to show the outer 1%, where the grid is tried
 # Each chain multiplies the variances by up to ten or so. Less growth than this is noise.
 _MOST_SHORT_CHAINS, _SETTLED_GROWTH = 6, 1.5
-_WIDER = 1.1  # Skew alone does not make the typical parameter's SD grow by this factor.
 
 
 @dataclass(frozen=True)
@@ -30,13 +29,6 @@ class Approximation:
     draws: Draws  # some that are typical of the posterior
     covariance: Floats  # on the unconstrained scale: (parameters, parameters), or just the diagonal
     proposal: Proposal | None = None
-
-    @property
-    def shows_pooling_collapse(self) -> bool:
-        """Whether the posterior is far wider than the mode suggests, and too far from normal."""
-        if not self.proposal or self.proposal.is_promising:
-            return False
-        return bool(np.median(self.proposal.warp.scale) > _WIDER)
 
     @property
     def variances(self) -> Floats:

@@ -18,6 +18,7 @@ _LINE_WEIGHT = 1e5
 # The root of the responses' summed squared errors. They partly share a sign, so the error in the
 # log-likelihood can be ten times this, and more in a long test, whose items all err alike.
 _ALLOWED, _LONG_TEST = 0.0003, 40
+_ALLOWED_IF_SPARSE = 0.002  # With few persons to an item, the errors mostly cancel.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def fewest_nodes(curves: Floats, counts: Floats, mass: Floats, allowed: float) -
 
 
 def filling_for(
-    items: ItemModel, draws: Draws, nodes: Floats, mass: Floats, level: int
+    items: ItemModel, draws: Draws, nodes: Floats, mass: Floats, level: int, sparse: bool
 ) -> Filling | None:
     """It must serve each frame at these draws, also when the trait's SD stretches or shrinks it."""
     stretch = 1.06 + 1.5 / np.sqrt(max(min(items.group_sizes), 10))
@@ -62,6 +63,6 @@ def filling_for(
         return None
     counts = np.repeat(items.totals / curves.shape[1], curves.shape[1])
     length = items.totals.sum() / sum(items.group_sizes)
-    allowed = _ALLOWED / 10**level / max(length / _LONG_TEST, 1) ** 0.5
-    filling = fewest_nodes(curves.reshape(-1, len(nodes)), counts, mass, allowed)
+    allowed = _ALLOWED_IF_SPARSE if sparse else _ALLOWED / max(length / _LONG_TEST, 1) ** 0.5
+    filling = fewest_nodes(curves.reshape(-1, len(nodes)), counts, mass, allowed / 10**level)
     return replace(filling, level=level)

@@ -21,7 +21,7 @@ _FACTORISING, _GRADIENTS_SAVED = 3e-5, 30
 _LEAST_TREE_DEPTH, _MOST_TREE_DEPTH = 3, 8
 # Among many parameters, NUTS turns round only where most have just changed sign, which does
 # little for their tails and spreads. Half that way gives more for half the work, unless some crawl.
-_HALF_WAY, _CRAWLING_ESS = 1.25, 0.1  # in SDs, and effective draws for each draw
+_HALF_WAY, _CRAWLING_ESS = 1.7, 0.1  # in SDs, and effective draws for each draw
 _USUAL_STEPS = 16  # in one iteration
 # Each attempt takes smaller steps: the acceptance rate aimed at, and the length of the warm-up.
 _ATTEMPTS = ((0.8, 60), (0.95, 150), (0.99, 600))
@@ -116,7 +116,7 @@ def sample(
                 return result
             if done >= most or result.divergences or (poor and not last_chance):
                 break
-            more = int(np.clip(needed - done, done // 3, most - done)) or 1
+            more = int(np.clip(needed - done, done // 5, most - done)) or 1
             crawling = result.precision.ess_bulk.min() < _CRAWLING_ESS * len(result.draws)
             depth = _MOST_TREE_DEPTH if crawling else settings[0].most_depth
             settings = [_continuing(chain, more, depth) for chain in batches[-1]]

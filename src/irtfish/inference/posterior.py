@@ -59,7 +59,8 @@ def _approximated(mode: Mode, running: Running) -> Approximation | None:
     if not found:
         return None
     pooled = mode.target.items.modelling.priors == "default"
-    if pooled and running.method != "importance" and found.shows_pooling_collapse:
+    collapsed = pooled and found.proposal and found.proposal.shows_pooling_collapse
+    if collapsed and running.method != "importance":
         found = approximations.around_typical_draw(found)
     audited = draws_to_audit(found.draws, 4)
     return replace(found, centre=_tightened(found.centre, audited, grids.TOLERANCE / 2, 4))

@@ -25,7 +25,7 @@ _MOST_ROUNDS = 6
 _SMALL_GAIN = 0.15
 # Log weights with this variance keep a fifth of the proposals, and seldom pass Pareto k's test.
 _HOPELESS_VARIANCE = 1.6
-_FAR_FROM_NORMAL = 5  # With this much variance that no warp removes, only the scales are of use.
+_WIDER = 1.1  # Skew alone does not make the typical parameter's SD grow by this factor.
 _TAILS_COST = 0.1  # the most variance that making the tails heavier may add
 # What the Hermite terms of a gradient, with coefficients of 1, add to the log weights' variance.
 _VARIANCE_OF_TERM = np.array([1, 1 / 2, 2 / 3, 3 / 2])
@@ -99,6 +99,11 @@ class Proposal:
         return self.is_settled and self.lasting < _HOPELESS_VARIANCE
 
     @property
+    def shows_pooling_collapse(self) -> bool:
+        """Whether the posterior is much wider than the mode suggests, and far from normal."""
+        return self.lasting > _HOPELESS_VARIANCE and bool(np.median(self.warp.scale) > _WIDER)
+
+    @property
     def expected_yield(self) -> float:
         """The effective draws that each proposal should give, if any weighing is worth trying."""
         return float(np.exp(-min(self.lasting, _HOPELESS_VARIANCE)))
@@ -165,6 +170,6 @@ def fitted_proposal(
     with suppress(StanFailure):  # A point lay too far out for Stan, so the last round must do.
         for _ in range(_MOST_ROUNDS):
             proposal = _improved(proposal, density, n_pairs, rng)
-            if proposal.is_settled or proposal.lasting > _FAR_FROM_NORMAL:
+            if proposal.is_settled or proposal.shows_pooling_collapse:
                 break
     return proposal

@@ -22,7 +22,7 @@ _FEWEST_FOR_SPARSE, _SPARSE_SHARE = 200, 0.2
 _FEWEST_ROWS_FOR_FILLING = 60
 # Finding a filling repays its time only if one with so many nodes would save this much of cost().
 _HOPED_NODES, _LEAST_SAVING = 14, 250
-_SECONDS_PER_COST, _MINUTES_WORTH_SAYING = 1.6e-6, 1.5  # on a processor such as the benchmark's
+_SECONDS_PER_COST, _MINUTES_WORTH_SAYING = 2e-6, 1.5  # on a processor such as the benchmark's
 _FINER = 1.1  # Fewer new nodes than this would hardly change the error.
 _MOST_FILLING_LEVELS = 4  # Beyond this, rounding is all that is left.
 
@@ -117,7 +117,8 @@ class Target:
             or plain.cost() - self._with_filling(hoped).cost() < _LEAST_SAVING
         ):
             return plain
-        filling = filling_for(self.items, draws, grid.nodes, grid.mass, level)
+        sparse = self.sparse_blocks is not None
+        filling = filling_for(self.items, draws, grid.nodes, grid.mass, level, sparse)
         return min(plain, self._with_filling(filling), key=Target.cost)
 
     def tightened(self, centre: Draws, audited: Draws, errors: Floats) -> "Target":
