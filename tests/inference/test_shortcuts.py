@@ -115,6 +115,16 @@ def test_a_long_tests_table_is_stored_at_a_few_points(tmp_path):
     np.testing.assert_allclose(np.exp(table.log_prob[-1, 0, 1::2]), exact, atol=5e-5)
 
 
+def test_a_table_is_filled_in_well_at_draws_that_are_steeper_than_the_mode():
+    frame = simulate("fishburn4", 80, 6, seed=1)[0]
+    fit = quick(frame, "fishburn4", keep="i*", method="importance", draws=100)
+    table, draws = fit.table, fit.posterior["posterior"]
+    same = np.abs(draws["trait_sd"].to_numpy()[0] - table.population.trait_sd).argmin(axis=1)
+    easiness = draws["easiness"].to_numpy()[0, same, :, None]
+    exact = expit(easiness + np.logaddexp(0, easiness) / np.log(2) * table.points)
+    np.testing.assert_allclose(np.exp(table.log_prob[:, 0, 1::2]), exact, atol=1e-3)
+
+
 def test_proposals_are_counted_apart_from_the_draws():
     fit = fitted("lsat7", method="importance")
     assert fit.posterior["posterior"].sizes["draw"] == fit.diagnostics.draws == 4000

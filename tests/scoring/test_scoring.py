@@ -237,3 +237,27 @@ def test_a_few_mirrored_draws_score_as_all_the_draws_would():
     sd = np.sqrt(weights @ trait**2 - mean**2)
     np.testing.assert_allclose((fit.persons["mean"][:150] - mean) / sd, 0, atol=0.025)
     np.testing.assert_allclose(fit.persons["sd"][:150], sd, rtol=0.01)
+
+
+@pytest.mark.parametrize("model", ["rasch", "2pl"])
+@pytest.mark.parametrize("option", ["group", "covariates"])
+def test_ten_persons_among_thousands_get_the_uncertainty_of_their_own_mean(model, option):
+    rng = np.random.default_rng(4)
+    rare = np.isin(np.arange(3000), rng.choice(3000, 10, replace=False))
+    frame = respond("fishburn1", rng.normal(0.5 * rare), item_values("fishburn1", 14, rng), rng)
+    fit = quick(frame.assign(g=np.where(rare, "b", "a")), model, **{option: "g"}, draws=300)
+    draws, trait = fit.posterior["posterior"].to_dataset().stack(n=["chain", "draw"]), TRAIT[::10]
+
+    def values(name):
+        found = draws[name].transpose("n", ...).to_numpy() if name in draws else np.ones(1)
+        return found.reshape(len(found), -1, 1)
+
+    logits = values("slope") * (trait + values("easiness"))
+    centre = values("coefficient") * (1 if option == "group" else 1 - rare.mean())
+    joint = frame[rare].to_numpy(float) @ logits - np.logaddexp(0, logits).sum(axis=1)[:, None]
+    joint += norm.logpdf(trait, centre, values("trait_sd")[:, -1:])
+    weights = softmax(joint, axis=2).mean(axis=0)
+    mean = weights @ trait
+    sd = np.sqrt(weights @ trait**2 - mean**2)
+    np.testing.assert_allclose((fit.persons["mean"][rare] - mean) / sd, 0, atol=0.12)
+    np.testing.assert_allclose(fit.persons["sd"][rare], sd, rtol=0.07)

@@ -11,8 +11,10 @@ def _of_variable(name: str, n_dimensions: int) -> str:
     indices = [f"irt_index_{n}" for n in range(1, n_dimensions + 1)]
     element = f"{name}[{', '.join(indices)}]" if indices else name
     statement = f"{{ irt_echoed += 1; target += irt_probe[irt_echoed] * {element}; }}"
-    for n, index in enumerate(indices, start=1):
-        statement = f"for ({index} in 1:dims({name})[{n}]) {statement}"
+    sizes = [f"dims({name})[{n}]" for n in range(1, n_dimensions)]
+    sizes.append(" %/% ".join([f"num_elements({name})", *sizes]))  # dims gives a row vector two.
+    for index, size in zip(indices, sizes, strict=False):
+        statement = f"for ({index} in 1:({size})) {statement}"
     return f"if (num_elements({name}) > 0) {statement}\n" if indices else f"{statement}\n"
 
 

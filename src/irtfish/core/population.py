@@ -54,6 +54,12 @@ class Population(Moments):
         parts = zip(vars(self).values(), vars(other).values(), strict=True)
         return Population(*map(np.concatenate, parts))
 
+    @property
+    def can_be_mirrored(self) -> bool:
+        """The image of a draw with twice the mean precision would be flat, and no distribution."""
+        precision = self.trait_sd**-2.0
+        return bool((precision.max(axis=0) < 1.6 * precision.mean(axis=0)).all())
+
     def mirrored(self) -> "Population":
         """Each draw's image on the other side of their mean."""
         images = {name: 2 * values.mean(axis=0) - values for name, values in vars(self).items()}

@@ -71,7 +71,7 @@ def _sample(
 ) -> PosteriorDraws:
     if running.method != "nuts":
         proposal, result = approximation.proposal if approximation else None, None
-        cause = "The posterior is too far from a normal one for importance sampling"
+        cause = "No approximation to the posterior is close enough for importance sampling"
         if proposal and (running.method == "importance" or proposal.is_promising):
             with suppress(StanFailure):  # Stan cannot evaluate a proposal that lies too far out.
                 result = importance.sample(mode, proposal, running)

@@ -15,7 +15,8 @@ from irtfish.core.table import ProbabilityTable
 from irtfish.inference.item_model import ItemModel
 
 _TABLE_CELLS = 600_000  # Stan writes and Python reads this many numbers in a third of a second.
-_MOST_ERROR = 2e-5  # in a probability that is filled in
+# In a probability that is filled in: at the central draw, and at the worst of all the others.
+_MOST_ERROR, _MOST_ERROR_AT_A_DRAW = 2e-5, 5e-4
 _FEW_CELLS = 30_000  # in a table of one draw, whose every column Stan must also name
 _LOGISTIC_SPACING = 0.3  # from which a logistic curve is filled in to about seven digits
 _STENCIL = 10  # points, through which a polynomial is laid
@@ -58,6 +59,18 @@ def _filled_in(table: ProbabilityTable, points: Floats) -> ProbabilityTable:
     return replace(table, quadrature=Quadrature(points), population=population, fill_weight=weight)
 
 
+def _filling_error(table: ProbabilityTable) -> float:
+    """The most that a probability between two points changes with the polynomials' degree."""
+    between = table.quadrature.finer().points[3:-3:2]
+    weights = [table.quadrature.interpolation(between, width=n) for n in (_STENCIL - 2, _STENCIL)]
+    lower, higher = (weight.astype(np.float32) for weight in weights)
+    errors = [
+        np.abs(np.exp(np.minimum(rows @ lower, 1)) - np.exp(np.minimum(rows @ higher, 1))).max()
+        for rows in table.stored
+    ]
+    return float(np.max(errors))
+
+
 def precise_table(items: ItemModel, draw: Draws, points: Floats) -> ProbabilityTable:
     """At one draw. If it is large, it is filled in from points of which every other would do."""
     slopes = [draw["slope"], items.anchors.values.get("slope", ()) if items.anchors else ()]
@@ -80,7 +93,12 @@ def tabulated(
 ) -> ProbabilityTable:
     """The table at `points`. `curves` is that of the central draw, over a wider range."""
     steeper = draws["slope"].max() / centre["slope"].max() if draws["slope"].size else 1
-    few = _spaced(points, _widest_spacing(curves, points) / max(steeper, 1))
-    if len(few) > _FINER * len(points):
-        return items.table(draws, points)
-    return _filled_in(items.table(draws, few.points), points)
+    spacing = _widest_spacing(curves, points) / max(steeper, 1)
+    while len(few := _spaced(points, spacing)) < _FINER * len(points):
+        table = items.table(draws, few.points)
+        if (excess := _filling_error(table) / _MOST_ERROR_AT_A_DRAW) < 1:
+            return _filled_in(table, points)
+        if not np.isfinite(excess):
+            break
+        spacing *= _FINER / excess ** (1 / 6)  # Near a sharp bend, it falls about so slowly.
+    return items.table(draws, points)

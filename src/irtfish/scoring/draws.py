@@ -4,18 +4,44 @@ import numpy as np
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
+from irtfish.core.patterns import sums
 from irtfish.core.table import ProbabilityTable
 
 _PILOT = 200  # patterns, from the lowest score to the highest
+_MOST_BOOKLETS, _AT_AN_END = 40, 10
+_FOR_EACH_SET = 6  # enough to pin down a mean and an SD, and their squares
 # The error that using only some draws may add to a typical mean or SD, as a share of that SD.
 _DRAW_ERROR = 0.004
 _FEWEST_FOR_IMAGES = 1000  # persons; with fewer, the posterior is too skewed for mirror images
 
 
+def _evenly(ordered: Ints, n: int) -> Ints:
+    return ordered.take(np.linspace(0, len(ordered) - 1, n).astype(int))
+
+
 def _pilot(dataset: Dataset) -> Dataset:
-    """Patterns from the lowest mean score to the highest, as the extremes feel the items most."""
-    order = np.argsort(dataset.patterns.score / dataset.patterns.answered, kind="stable")
-    return dataset.take(order[np.unique(np.linspace(0, len(order) - 1, _PILOT).astype(int))])
+    """Patterns that between them feel every parameter's uncertainty, however few others do.
+
+    They run from the lowest mean score to the highest: among all the persons, in each group, at
+    both ends of each covariate, and among those with the rarest items. Each booklet has one too.
+    """
+    patterns, structure = dataset.patterns, dataset.patterns.structure
+    share = patterns.score / patterns.answered
+
+    def by_score(members: Ints, n: int) -> Ints:
+        return _evenly(members[np.argsort(share[members], kind="stable")], n)
+
+    answering = np.maximum(np.bincount(structure.item, patterns.totals), 1)
+    rarity = sums(patterns.chosen, 1 / answering[structure.item]) / patterns.answered
+    booklets = np.unique(rarity.astype(np.float32), return_index=True)[1]
+    sets = [members for _, members, _ in dataset.by_group()]
+    for values in (rarity, *dataset.predictors.T[dataset.group.max() :]):
+        if np.ptp(values.astype(np.float32)):
+            order = np.argsort(values, kind="stable")
+            sets += [order[:_AT_AN_END], order[-_AT_AN_END:]]
+    chosen = [by_score(np.arange(len(dataset)), _PILOT), _evenly(booklets, _MOST_BOOKLETS)]
+    chosen += [by_score(members, _FOR_EACH_SET) for members in sets]
+    return dataset.take(np.unique(np.concatenate(chosen)))
 
 
 def _moments(table: ProbabilityTable, pilot: Dataset, ratio_scale: bool) -> Floats:
@@ -59,7 +85,8 @@ def scoring_draws(
     errors = _errors(moments, moments)
     chosen, left = _fewest(errors, table.n_draws) or (everyone, 0.0)
     first = table.take(chosen)
-    if len(chosen) > 2 and dataset.patterns.n_persons >= _FEWEST_FOR_IMAGES:
+    many = dataset.patterns.n_persons >= _FEWEST_FOR_IMAGES
+    if len(chosen) > 2 and many and table.population.can_be_mirrored:
         images = table.mirrored()
         of_pairs = (errors + _errors(_moments(images, pilot, ratio_scale), moments)) / 2
         if found := _fewest(of_pairs, (len(chosen) - 1) // 2):
