@@ -1,6 +1,6 @@
 """The Hessian of the log posterior, held as the map that turns it into the identity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,9 @@ _PROBES = (16, 16, 64)  # Two short rounds find the units, and a long one the cu
 # Beyond the limit, this many directions are followed, and each is refined this often. They are the
 # few in which all the items move together, such as the trait's origin and unit.
 _DIRECTIONS, _REFINEMENTS = 8, 4
+# A direction of less than this strength is one in which many parameters move together. Widening it
+# by this factor costs about 2% of the proposals.
+_LOOSE, _WIDER = 0.3, 1.12
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Curvature:
 
     units: Floats  # (parameters,) each one's SD if the others were known
     directions: Floats  # (parameters, directions) orthonormal
-    strengths: Floats  # (directions,) the eigenvalues
+    strengths: Floats  # (directions,) the eigenvalues, ascending
 
     @property
     def is_concave(self) -> bool:
@@ -36,6 +39,11 @@ class Curvature:
     def log_volume(self) -> float:
         """Half the log determinant of the covariance."""
         return float(np.log(self.units).sum() - np.log(np.abs(self.strengths)).sum() / 2)
+
+    def widened(self) -> "Curvature":
+        """In the directions of the trait's origin and unit, whose SDs vary with `trait_sd`."""
+        loosest = (np.arange(len(self.strengths)) < 2) & (self.strengths < _LOOSE)
+        return replace(self, strengths=self.strengths / np.where(loosest, _WIDER**2, 1))
 
     def _mixed(self, rows: Floats) -> Floats:
         """Times the symmetric root, which of all roots keeps each parameter most to itself."""

@@ -69,7 +69,9 @@ def sample(mode: Mode, proposal: Proposal, running: Running) -> PosteriorDraws:
             n = wanted if running.draws else max(wanted, _FEWEST_RESAMPLED)
             result = _resampled(mode, Draws.joined(batches), log_lik, log_ratio, n)
         needed = _MARGIN * wanted * LEAST_ESS / max(result.precision.min_ess, 1)
-        hopeless = not (result.pareto_k or 0) < _HOPELESS_PARETO_K or needed > most
+        # From a first batch of nearly equal weights, k is too noisy to give up on.
+        noisy_k = len(batches) == 1 and needed < 2 * wanted
+        hopeless = needed > most or not ((result.pareto_k or 0) < _HOPELESS_PARETO_K or noisy_k)
         if running.draws or not result.problems() or hopeless or wanted >= most:
             return result
         # Where the ESS suffices and only k is too high, more draws settle what k really is.

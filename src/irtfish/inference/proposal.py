@@ -133,7 +133,9 @@ class Proposal:
         scores = rng.standard_normal((n, size)) / np.sqrt(rng.chisquare(freedom, (n, 1)) / freedom)
         warped, slope = self._cautious_warp.apply(scores)
         of_scores = -(freedom + size) / 2 * np.log1p((scores**2).sum(axis=1) / freedom)
-        return self.mode + self.curvature.steps(warped), of_scores - np.log(slope).sum(axis=1)
+        centre = self.mode + self.curvature.steps(self.warp.centre)
+        points = centre + self.curvature.widened().steps(warped - self.warp.centre)
+        return points, of_scores - np.log(slope).sum(axis=1)
 
 
 def _improved(
