@@ -23,6 +23,7 @@ def test_its_methods_state_the_wide_priors_that_were_then_the_default(fit):
 def test_it_shows_the_stored_estimates_and_the_order_of_the_thresholds(fit):
     text = words(page(fit).decode()).replace("−", "-")
     for row in rows(fit, "threshold").itertuples():
-        assert f"{row.item} threshold {row.category} {row.mean:z.2f} {row.sd:.2f}" in text
+        step = f"{int(row.category) - 1} → {row.category}"
+        assert f"{row.item} threshold {step} {row.mean:z.2f} {row.sd:.2f}" in text
     assert "Order of the thresholds" in text
     assert "by construction" not in text

@@ -1,17 +1,21 @@
 """The methods paragraph states what a fit used."""
 
+import re
 from dataclasses import replace
 
+import pandas as pd
 from reporting.cases import CASES, html, methods, words
 
 from irtfish.reporting import page as pages
+from irtfish.reporting.scale import CATEGORY_COLOURS
 
-from helpers import fitted
+from helpers import DATA, fitted, quick
 
 
 def test_the_methods_paragraph_states_what_was_used():
     ordinal, ratio, dif = (methods(html(case)) for case in ("ordinal", "ratio", "dif"))
-    assert "with slopes [P(Y = r | Y is r−1 or r) = F(a·(θ − δ_r)), F standard normal]" in ordinal
+    assert "generalised partial credit model [P(Y = r | Y is r−1 or r)" in ordinal
+    assert " = F(a·(θ − δ_r)), F standard normal]" in ordinal
     assert "mean 0 and standard deviation 1." in ordinal
     assert "were: Normal(0, 1) on each threshold; LogNormal(0, 1) on each slope." in ordinal
     assert "The logarithm of the trait" in ratio
@@ -45,4 +49,23 @@ def test_recoding_and_persons_left_out_are_stated():
     coding = replace(fit.data.coding, recode=("7?=0",), recoded=("a", "b"), incomplete=20)
     text = methods(pages.page(replace(fit, data=replace(fit.data, coding=coding))).decode())
     assert "We left out 20 further persons for lack of a covariate or group." in text
-    assert "We recoded the responses to 2 items (7?=0)." in text
+    assert "We recoded the responses to a and b (7?=0)." in text
+
+
+def test_every_citation_has_its_reference():
+    for case in CASES:
+        cited = re.findall(r"\((\w+)[\w .]*, (\d{4})\)", methods(html(case)))
+        listed = re.findall(r"<li>(\w+), [^<]*\((\d{4})\)\.", html(case))
+        assert len(cited) >= 2
+        assert sorted(cited) == sorted(listed)
+
+
+def test_a_reversed_items_thresholds_and_curves_bear_its_codes():
+    frame = pd.read_csv(DATA / "science.csv")
+    text = pages.page(quick(frame.assign(Work=5 - frame["Work"]), "grm", reverse="Work")).decode()
+    assert "We reverse-scored Work." in methods(text)
+    steps = re.findall(r"Work threshold (\d → \d)", words(text))
+    assert steps == ["4 → 3", "3 → 2", "2 → 1"]
+    figure = text[text.index('<figcaption title="Work"') :].partition("</figure>")[0]
+    for colour, code in zip(CATEGORY_COLOURS, "4321", strict=False):
+        assert re.search(rf'fill="{colour}"[^>]*>{code}<', figure)

@@ -204,9 +204,7 @@ def _result(
         anchors = anchor_table(model, link.fitted_table, dataset, names)
         return Fit(
             model=choice.model.name,
-            title=f"{choice.model.title} with slopes"
-            if choice.modelling.slopes
-            else choice.model.title,
+            title=choice.model.titled(choice.modelling),
             formula=formula(choice.model, choice.modelling),
             method=sampled.method,
             problems=posterior.problems,

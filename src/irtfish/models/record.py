@@ -38,6 +38,7 @@ class Model:
     ordered: bool = False  # the thresholds must increase
     same_likelihood_as: str | None = None
     with_slopes: str | None = None  # the model's name with --slopes
+    title_with_slopes: str | None = None  # where the field has a name of its own for that
     to_sampled: Callable[[Values, Sequence[int]], Values] = as_they_are
     user_file: Path | None = None
 
@@ -64,6 +65,11 @@ class Model:
         """Changes with anything in the file but its comments, its spacing and its priors."""
         code = re.sub(r"\w+\s*~[^;]*;|\s+", "", self.code)
         return hashlib.sha256(code.encode()).hexdigest()[:16]
+
+    def titled(self, modelling: Modelling) -> str:
+        if not modelling.slopes:
+            return self.title
+        return self.title_with_slopes or f"{self.title} with slopes"
 
     def extent(self, variable: str) -> Extent | None:
         return self.parameters[variable].extent if variable in self.parameters else None

@@ -19,6 +19,7 @@ MODELS = (
         "it is the two-parameter model.",
         aliases=("afm", "rasch"),
         with_slopes="2pl",
+        title_with_slopes="two-parameter model",
     ),
     Model(
         "fishburn2",
@@ -96,6 +97,7 @@ MODELS = (
         aliases=("adjacent",),
         ordinal=True,
         with_slopes="gpcm",
+        title_with_slopes="generalised partial credit model",
         to_sampled=as_contrasts,
     ),
 )
@@ -107,7 +109,7 @@ def find(name: str, modelling: Modelling = Modelling()) -> tuple[Model, Modellin
         path = Path(name).expanduser().absolute()
         if not path.is_file():
             raise InputError(f"There is no Stan file {name!r}.")
-        users = Model(path.stem, "your own model", f"as in {path.name}", "", user_file=path)
+        users = Model(path.stem, "user-written model", f"as in {path.name}", "", user_file=path)
         for built_in in MODELS:  # A changed copy of one may still derive its thresholds alike.
             if users.derivations and users.derivations == built_in.derivations:
                 users = replace(users, to_sampled=built_in.to_sampled, ordered=built_in.ordered)

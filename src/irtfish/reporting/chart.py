@@ -50,6 +50,7 @@ class Label:
     align: Align = "start"
     colour: str = MUTED
     size: float = 8.0
+    upwards: bool = False  # turned to run along a vertical axis
 
     @property
     def line(self) -> str:
@@ -187,6 +188,12 @@ class Plot:
         """Text at a distance in points from the plot's lower left corner."""
         place = round(self.left + x, 1), round(self.bottom + y, 1)
         self.chart.marks.append(Label(*place, text, align, colour))
+
+    def side_title(self, text: str) -> "Plot":
+        """A title for the y axis at the chart's left edge, where there is no room above."""
+        middle = round(self.bottom + self.height / 2, 1)
+        self.chart.marks.append(Label(7, middle, text, "middle", upwards=True))
+        return self
 
     def frame(self, x_title: str = "", y_title: str = "", x_ticks: bool = True) -> "Plot":
         """Draw the grid and label it. The y title goes above the plot."""

@@ -100,7 +100,9 @@ def _draw_rest_scores(chart: Chart, top: int, lines: dict[str, Floats]) -> None:
     worst = max(float(np.abs(expected - observed).max()), 0.01)
     tick = Axis.linear(0, worst, 3).ticks[-1][0]
     ticks = [(at, plain(at).replace("0.", ".")) for at in (-tick, 0, tick)]
-    plot, below = score_plots(chart, x, top, Axis(-worst, worst, ticks), "Rest score")
+    plot, below = score_plots(
+        chart, x, top, (Axis(-worst, worst, ticks), "Difference"), "Rest score"
+    )
     below.line([x.low, x.high], [0, 0], MUTED, 0.7)
     for colour, (rest, expected, observed) in reversed(lines.items()):
         plot.line(rest, expected, colour, 1.1)

@@ -27,6 +27,7 @@ from irtfish.wording import shortened
 
 MOST_NAMED_ROWS = 60  # More would not fit on a printed page.
 _MOST_CELLS = 10_000_000  # of the table, so that the Wright map takes a fraction of a second
+CATEGORY_COLOURS = (*SERIES[2:], *SERIES[:2])  # Two groups keep the first colours to themselves.
 _CROSSING_POINTS = 150  # between which log odds run straight
 _CURVE_POINTS = 28  # A curve looks smooth with these, and more would only swell the page.
 
@@ -72,7 +73,8 @@ def curve_sets(fit: Fit) -> list[tuple[str, str]]:
 
 
 def _key(fit: Fit) -> list[tuple[str, str]]:
-    return [(name, colour) for name, colour in curve_sets(fit) if name]
+    group = fit.scale.design.group
+    return [(f"{group} = {name}", colour) for name, colour in curve_sets(fit) if name]
 
 
 def rows_by_item(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, Floats]:
@@ -88,13 +90,16 @@ def item_chart(
     return Chart(f"item-{number + 1:03}-{safe}".strip("-"), name, SMALL_WIDTH, height, key, flagged)
 
 
-def score_plots(chart: Chart, x: Axis, top: int, strip: Axis | None, x_title: str) -> list[Plot]:
-    """A plot for an item's mean score, and one below it if `strip` gives its axis."""
+def score_plots(
+    chart: Chart, x: Axis, top: int, strip: tuple[Axis, str] | None, x_title: str
+) -> list[Plot]:
+    """A plot for an item's mean score, and one below it if `strip` gives its axis and title."""
     y = Axis.linear(0, top, 4 if top > 1 else 2, whole=top > 1)
-    plot = Plot(chart, x, y, 26, chart.height - 92, chart.width - 34, 86)
+    plot = Plot(chart, x, y, 33, chart.height - 92, chart.width - 41, 86)
+    plot.side_title("Mean score" if top > 1 else "Probability")
     if strip is None:
         return [plot.frame(x_title)]
-    below = replace(plot, y=strip, bottom=27, height=plot.bottom - 38)
+    below = replace(plot, y=strip[0], bottom=27, height=plot.bottom - 38).side_title(strip[1])
     return [plot.frame(x_ticks=False), below.frame(x_title)]
 
 
@@ -112,6 +117,26 @@ def _draw_observed(plot: Plot, rows: Floats, colour: str | None) -> None:
     plot.dots(x[outside], observed[outside], ORANGE, 1.2 * size)
 
 
+def _draw_categories(plot: Plot, x: Floats, curves: Floats, codes: Sequence[str]) -> None:
+    """Each has a colour, and its code above its peak where that has room. Too many get neither."""
+    if len(codes) > len(CATEGORY_COLOURS):
+        plot.line(x, curves, BLUE, 0.8, 0.8)
+        return
+    taken: list[tuple[float, float, float]] = []  # each label's left, right and height
+    for curve, code, colour in zip(curves, codes, CATEGORY_COLOURS, strict=False):
+        plot.line(x, curve, colour, 1)
+        text = shortened(code, 9)
+        half, peak = 2.6 * len(text) + 1, plot.width * float(plot.x.share(x[curve.argmax()]))
+        across = float(np.clip(peak, half, plot.width - half))
+        up = min(plot.height * float(curve.max()) + 2, plot.height + 2)
+        for left, right, height in sorted(taken, key=lambda label: label[2]):
+            if across - half < right and across + half > left and abs(up - height) < 8:
+                up = height + 8
+        if up <= plot.height + 2:
+            taken.append((across - half, across + half, up))
+            plot.label(across, up, text, "middle", colour)
+
+
 def item_curves(fit: Fit, span: TraitSpan, items: Ints, flagged: set[str]) -> list[Chart]:
     """The expected score with its band and observed points, above any ordinal categories."""
     groups, structure = curve_sets(fit), fit.table.structure
@@ -121,11 +146,11 @@ def item_curves(fit: Fit, span: TraitSpan, items: Ints, flagged: set[str]) -> li
     columns = "version", "trait", "observed", "lower", "upper"
     observed = rows_by_item(fit.checks.observed_curves, columns) if fit.checks else {}
     x, axis, ordinal = fit.table.points[span.points], span.axis(6), structure.n_categories.max() > 2
-    strip = Axis(0, 1, [(0, "0"), (1, "1")]) if ordinal else None
+    strip = (Axis(0, 1, [(0, "0"), (1, "1")]), "Probability") if ordinal else None
     charts = []
     for n in items:
         name, size = fit.data.coding.items[n].name, int(structure.n_categories[n])
-        chart = item_chart(n, name, 166 if ordinal else 119, _key(fit), name in flagged)
+        chart = item_chart(n, name, 190 if ordinal else 119, _key(fit), name in flagged)
         plot, *below = score_plots(chart, axis, size - 1, strip, span.title)
         for curve_set, (_, colour) in enumerate(groups):
             plot.band(x, lower[curve_set, n], upper[curve_set, n], colour)
@@ -134,7 +159,8 @@ def item_curves(fit: Fit, span: TraitSpan, items: Ints, flagged: set[str]) -> li
                 in_set = rows[:, rows[0] == curve_set]
                 _draw_observed(plot, in_set, colour if len(groups) > 1 else None)
         if ordinal:
-            below[0].line(x, categories[structure.item == n], BLUE, 0.8, 0.8)
+            codes = fit.data.coding.items[n].codes
+            _draw_categories(below[0], x, categories[structure.item == n], codes)
         charts.append(chart)
     return charts
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -131,9 +132,18 @@ def estimates(fit: Fit, of_items: bool) -> PageTable:
     frame, names = fit.parameters, [item.name for item in fit.data.coding.items]
     is_item = frame["item"].isin(names) & ~frame["parameter"].isin(["trait_sd", "coefficient"])
     frame = frame[is_item == of_items]
+    # A reversed item's codes fall, and by their codes alone its thresholds would seem disordered.
+    before = {
+        (item.name, code): lower
+        for item in fit.data.coding.items
+        for lower, code in pairwise(item.codes)
+    }
     rows = []
     for row in _records(frame):
-        what = " ".join(filter(None, [row["parameter"], row["category"]]))
+        step = row["category"]
+        if row["parameter"] == "threshold" and (row["item"], step) in before:
+            step = f"{before[row['item'], step]} → {step}"
+        what = " ".join(filter(None, [row["parameter"], step]))
         column = ": ".join(filter(None, [row["item"], row["category"]]))
         labels = [row["item"], what] if of_items else [row["parameter"], column]
         values = [_precise(row[name], row["sd"]) for name in ("mean", "sd", "q2.5", "q97.5")]
