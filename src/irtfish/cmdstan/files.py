@@ -44,6 +44,7 @@ def _numbers(line: str, dtype: type[np.floating]) -> Floats:
     return np.array(line.split(",") if "n" in line else orjson.loads(f"[{line}]"), dtype)
 
 
+@np.errstate(over="ignore")  # A log probability beyond single precision becomes -inf.
 def read_draws(path: Path | str, dtype: type[np.floating] = np.float64) -> Draws:
     with Path(path).open(errors="replace") as file:
         lines = (line for line in file if not line.startswith("#") and not line.isspace())

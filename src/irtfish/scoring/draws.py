@@ -72,6 +72,7 @@ def _fewest(errors: Floats, most: int) -> tuple[Ints, float] | None:
     return None
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Where exp(trait) overflows, all the draws are used.
 def scoring_draws(
     table: ProbabilityTable, dataset: Dataset, ratio_scale: bool
 ) -> tuple[ProbabilityTable, int, float]:

@@ -26,6 +26,7 @@ class TraitPosteriors:
     quadrature: Quadrature
     weights: Floats  # (points, patterns)
 
+    @np.errstate(over="ignore", invalid="ignore")  # With an SD of 20, exp(trait) has no moments.
     def moments(self, ratio_scale: bool = False) -> tuple[Floats, Floats]:
         """(patterns,) The mean and SD of the trait, or of its exponential."""
         values = np.exp(self.quadrature.points) if ratio_scale else self.quadrature.points
