@@ -28,8 +28,8 @@ _MOST_PERSONS, _MOST_RESPONSES, _MOST_PAIRS = 100_000, 5_000_000, 150_000  # to 
 _FEWEST_TOGETHER = 20  # persons; with fewer, a pair's correlation is mostly noise
 _BOOKLET_PERSONS = 100  # With so many, a set of items repays having panels to itself.
 _COUNTING_COST = 6  # Drawing one pattern's count takes as long as this many persons do.
-_PANEL_CELLS = 40_000  # so that a panel stays in the processor's cache
-_PANEL_PERSONS = 400, 2000  # enough for fast products; few enough for their posteriors to be cached
+_PANEL_CELLS = 100_000  # so that a panel stays in the processor's cache
+_PANEL_PERSONS = 400, 5000  # enough for fast products; few enough for their posteriors to be cached
 
 
 @dataclass(frozen=True)
