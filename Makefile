@@ -49,6 +49,7 @@ recovery: models
 studies: .venv/installed-test models
 	$(BIN)/python benchmarks/studies/checks.py
 	$(BIN)/python benchmarks/studies/selection.py
+	$(BIN)/python benchmarks/studies/shapes.py
 	$(BIN)/python benchmarks/studies/populations.py
 
 # Only edstan's Stan programs are used, so it needs none of its dependencies.

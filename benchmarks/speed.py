@@ -127,8 +127,19 @@ def hard():
     time_row("`rasch`, 60 × 3,000", timing, *unit, 25)
     for name, *arguments in AWKWARD:
         time_row(label(HARD / name, *arguments), run("irtfish", HARD / name, *arguments), *unit, 5)
-    timing, one = run("irtfish", inputs.real("maths5"), "all"), run("irtfish", lsat7, "rasch")
-    time_row("`maths5`, `--model all`", timing, "irtfish on `lsat7`", one["wall"], 3)
+    unit = "irtfish on `lsat7`", run("irtfish", lsat7, "rasch")["wall"]
+    for options in (["all"], ["all", "--no-controls"]):
+        timing = run("irtfish", inputs.real("maths5"), *options)
+        time_row(f"`maths5`, `--model {' '.join(options)}`", timing, *unit, 3)
+
+
+def flexible():
+    for name, *arguments in [*REAL[:-1], ("maths5", "fishburn2")]:
+        path = inputs.real(name)
+        timing = run("irtfish", path, *arguments, "--population=flexible")
+        time_row(
+            label(path, *arguments), timing, "Normal", run("irtfish", path, *arguments)["wall"], 2
+        )
 
 
 def sampling():
@@ -219,7 +230,19 @@ def sparse():
 
 
 def main():
-    in_order = real, held_out, hard, sparse, starting, point, scale, shapes, sampling, bayesian
+    in_order = (
+        real,
+        held_out,
+        hard,
+        sparse,
+        starting,
+        point,
+        flexible,
+        scale,
+        shapes,
+        sampling,
+        bayesian,
+    )
     sections = {section.__name__: section for section in in_order}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sections", nargs="*", help=", ".join(sections))

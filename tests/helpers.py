@@ -3,6 +3,7 @@
 import hashlib
 import os
 import pickle
+import runpy
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -66,6 +67,14 @@ def cli(*arguments, cwd, env=None, **keywords):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def study(name):
+    """The names in a script of benchmarks/studies."""
+    folder = ROOT / "benchmarks" / "studies"
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    return runpy.run_path(str(folder / f"{name}.py"))
 
 
 def executable(model):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.special import expit, ndtr
 
 BINARY = ("fishburn1", "fishburn2", "fishburn3", "fishburn4", "fishburn5", "sirm")
@@ -11,6 +12,17 @@ GAMMAS = {
     "exp": np.exp,
     "identity": lambda x: x,
 }
+
+# Populations with mean 0 and SD 1. The second has a skewness of 1, and the third two equal peaks.
+SHAPES = {
+    "normal": stats.Normal(),
+    "skewed": (stats.make_distribution(stats.gamma)(a=4) - 4) / 2,
+    "two-peaked": stats.Mixture([stats.Normal(mu=side * 0.75**0.5, sigma=0.5) for side in (-1, 1)]),
+}
+
+
+def traits(shape, persons, rng):
+    return SHAPES[shape].sample(persons, rng=rng)
 
 
 def probabilities(model, trait, value, slope=1.0, link="logit", gamma="softplus"):

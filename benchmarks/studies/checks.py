@@ -4,18 +4,15 @@ Every replicate simulates data, fits them with irtfish, and reads the fit's chec
 """
 
 import argparse
-import sys
-import zlib
-from pathlib import Path
+from itertools import product
 
 import numpy as np
-import pandas as pd
+from common import ONE_CORE, count, outcomes, percent, print_table, seed_of
 
 import irtfish
 from irtfish.data.adaptation import is_adaptive
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-
+# isort: split
 from analysis.checks import designs
 from analysis.checks.tables import dataset_of
 
@@ -23,13 +20,7 @@ from numpy_models import BINARY, ORDINAL, item_values, respond
 
 MODELS = (*BINARY, *ORDINAL)
 PERSONS = 1000
-VERDICTS = {
-    "Dimension": "unidimensional",
-    "Single": "single_cancellation",
-    "Double": "double_cancellation",
-    "Scores": "score_distribution_fits",
-}
-# Each fault, and the models to plant it under. Cancellation is asked of an additive fit.
+# Each fault, and the models to plant it under.
 FAULTS = {
     "flat item": MODELS,
     "dependent pair": MODELS,
@@ -43,7 +34,7 @@ FAULTY_DESIGNS = ("exposure control", "stages 1-3", "ceiling rule")
 
 def fit_simulated(model, n_items, replicate, fault=None):
     """The fit, and the names of the two items of middling difficulty that a fault may touch."""
-    seed = zlib.crc32(f"{model} {n_items} {replicate} {fault}".encode()) // 2
+    seed = seed_of(model, n_items, replicate, fault)
     rng = np.random.default_rng(seed)
     values = item_values(model, n_items, rng)
     order = np.argsort(values.reshape(n_items, -1).mean(axis=1))
@@ -60,9 +51,7 @@ def fit_simulated(model, n_items, replicate, fault=None):
     if fault == "dependent pair":
         copied = rng.random(PERSONS) < 0.25
         frame.iloc[copied, second] = frame.iloc[copied, first]
-    fit = irtfish.fit(
-        frame, model, seed=seed, cores=1, report=False, quiet=True, method="importance"
-    )
+    fit = irtfish.fit(frame, model, seed=seed, method="importance", keep="*", **ONE_CORE)
     return fit, frame.columns[[first, second]]
 
 
@@ -70,12 +59,58 @@ def false_alarms(model, n_items, replicate):
     return alarms(fit_simulated(model, n_items, replicate)[0])
 
 
+def kinds(fit):
+    return {fault.kind for fault in fit.verdict.faults}
+
+
 def alarms(fit):
-    """The shares flagged, and the verdicts failed."""
-    checks = fit.checks
-    flagged = {"Items": checks.item_fit, "Persons": fit.persons, "Pairs": checks.pair_fit}
-    shares = {name: frame["flagged"].mean() for name, frame in flagged.items()}
-    return shares | {name: getattr(checks.summary, key) is False for name, key in VERDICTS.items()}
+    """The shares flagged, and whether the verdict names a fault."""
+    items, pairs = fit.checks.item_fit, fit.checks.pair_fit
+    return {
+        "Items": (items["flagged"] & ~items["weak"]).mean(),
+        "Persons": fit.persons["flagged"].mean(),
+        "Pairs": pairs["flagged"].mean(),
+        "Weak item": "weak_items" in kinds(fit),
+        "Dimension": "dimension" in kinds(fit),
+        "Any other fault": bool(kinds(fit) - {"weak_items", "dimension"}),
+    }
+
+
+SHARES, FAULTS_NAMED = ["Items", "Persons", "Pairs"], ["Weak item", "Dimension", "Any other fault"]
+ALARMS_HEADER = [*(f"{name} %" for name in SHARES), *FAULTS_NAMED]
+
+
+def alarm_cells(part):
+    return [*(percent(part[name]) for name in SHARES), *(count(part[x]) for x in FAULTS_NAMED)]
+
+
+def null_study(replicates):
+    cases = list(product(MODELS, (10, 40), range(replicates)))
+    found = outcomes(false_alarms, cases, ["model", "length", "replicate"])
+    by_cell = found.groupby(["model", "length"], sort=False)
+    rows = [[f"`{model}`", length, *alarm_cells(part)] for (model, length), part in by_cell]
+    print_table(["Model", "Length", *ALARMS_HEADER], [*rows, ["all", "both", *alarm_cells(found)]])
+
+
+def trivial_misfit(replicate):
+    """A Rasch fit to 20,000 persons and 20 items whose slopes run from 0.9 to 1.1."""
+    rng = np.random.default_rng(seed_of("trivial", replicate))
+    values, slopes = item_values("fishburn1", 20, rng), np.linspace(0.9, 1.1, 20)
+    frame = respond("fishburn1", rng.normal(size=20_000), values, rng, slopes)
+    fit = irtfish.fit(frame, "rasch", **ONE_CORE)
+    summary = fit.checks.summary
+    failed = any(value is False for name, value in vars(summary).items() if "cancellation" in name)
+    return {
+        "Items with p ≤ 0.05, %": (fit.checks.item_fit["p_value"] <= 0.05).mean(),
+        "Fits with any flag": bool(
+            summary.items_flagged or summary.pairs_flagged or failed or not fit.verdict.fits
+        ),
+    }
+
+
+def trivial_study(replicates):
+    found = outcomes(trivial_misfit, [(n,) for n in range(replicates)], ["replicate"])
+    print_table(found.columns[1:], [[percent(found.iloc[:, 1]), count(found.iloc[:, 2])]])
 
 
 def findings(model, n_items, replicate, fault):
@@ -87,75 +122,50 @@ def findings(model, n_items, replicate, fault):
     if fault == "dependent pair":
         pairs = checks.pair_fit.set_index(["item_a", "item_b"])
         return {"the pair is flagged": pairs["flagged"][first, second]}
-    keys = ["Dimension"] if fault == "second dimension" else ["Single", "Double"]
+    if fault == "second dimension":
+        return {"`unidimensional` is false": checks.summary.unidimensional is False}
     return {
-        f"`{VERDICTS[key]}` is false": getattr(checks.summary, VERDICTS[key]) is False
-        for key in keys
+        "the verdict advises `--slopes`": "slopes" in kinds(fit),
+        "cancellation fails": checks.cancellation["flagged"].any(),
     }
 
 
-def percent(values):
-    """A mean over the replicates, with its Monte Carlo standard error."""
-    return f"{100 * values.mean():.1f} ± {100 * values.sem():.1f}"
-
-
-def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-    print(flush=True)
-
-
-def null_study(replicates):
-    found = pd.DataFrame(
-        {"model": f"`{model}`", "length": n_items, **false_alarms(model, n_items, replicate)}
-        for model in MODELS
-        for n_items in (10, 40)
-        for replicate in range(replicates)
-    )
-    shares = ["Items", "Persons", "Pairs"]
-
-    def row(part):
-        failed = (f"{part[name].sum()}/{len(part)}" for name in VERDICTS)
-        return [*(percent(part[name]) for name in shares), *failed]
-
-    rows = [[*key, *row(part)] for key, part in found.groupby(["model", "length"], sort=False)]
-    header = ["Model", "Length", *(f"{name} %" for name in shares), *VERDICTS]
-    print_table(header, [*rows, ["all", "both", *row(found)]])
-
-
 def power_study(replicates):
-    rows = []
+    rows, names = [], ["model", "length", "replicate", "fault"]
     for fault, models in FAULTS.items():
         # The models take turns, on the shorter test, where a fault is harder to see.
-        found = pd.DataFrame(
-            findings(models[turn % len(models)], 10, turn, fault)
-            for turn in range(replicates * len(MODELS))
-        )
-        for name, hits in found.items():
-            misses = sorted({models[turn % len(models)] for turn in np.flatnonzero(~hits)})
-            missed = ", ".join(f"`{model}`" for model in misses)
-            rows.append([fault, name, f"{hits.sum()}/{len(hits)}", percent(hits), missed])
+        cases = [(models[n % len(models)], 10, n, fault) for n in range(9 * replicates // 2)]
+        found = outcomes(findings, cases, names)
+        for name, hits in found.drop(columns=names).items():
+            missed = ", ".join(f"`{model}`" for model in sorted(set(found["model"][~hits])))
+            rows.append([fault, name, count(hits), percent(hits), missed])
     print_table(["Fault", "Found when", "Found", "%", "Missed under"], rows)
 
 
 def fit_adaptive(design, model, slopes, replicate, fault=None):
-    seed = zlib.crc32(f"{design} {model} {slopes} {replicate} {fault}".encode()) // 2
+    seed = seed_of(design, model, slopes, replicate, fault)
     rng = np.random.default_rng(seed)
     bank = designs.Bank.of(model, rng, slopes=slopes)
-    responses = designs.administer(designs.ADAPTIVE[design], bank, rng, PERSONS, fault)
-    options = {"cores": 1, "report": False, "quiet": True, "method": "importance"}
-    return irtfish.fit(designs.frame_of(responses), model, slopes=slopes, seed=seed, **options)
+    frame = designs.frame_of(
+        designs.administer(designs.ADAPTIVE[design], bank, rng, PERSONS, fault)
+    )
+    return irtfish.fit(frame, model, slopes=slopes, seed=seed, method="importance", **ONE_CORE)
+
+
+def adaptive_alarms(design, replicate):
+    fit = fit_adaptive(design, *BANKS[replicate % len(BANKS)], replicate)
+    return alarms(fit) | {"recognised": fit.checks.summary.adaptive}
 
 
 def adaptive_null_study(replicates):
-    shares, rows = ["Items", "Persons", "Pairs"], []
-    for design in designs.ADAPTIVE:
-        fits = [fit_adaptive(design, *BANKS[n % len(BANKS)], n) for n in range(replicates)]
-        found = pd.DataFrame(map(alarms, fits))
-        counts = sum(fit.checks.summary.adaptive for fit in fits), found["Dimension"].sum()
-        recognised, failed = (f"{count}/{replicates}" for count in counts)
-        rows.append([design, recognised, *(percent(found[name]) for name in shares), failed])
-    print_table(["Design", "Recognised", *(f"{name} %" for name in shares), "Dimension"], rows)
+    """The designs take turns."""
+    names = list(designs.ADAPTIVE)
+    cases = [(names[n % len(names)], n) for n in range(len(BANKS) * max(replicates, len(names)))]
+    found = outcomes(adaptive_alarms, cases, ["design", "replicate"])
+    banks = [f"`{model}{' --slopes' if slopes else ''}`" for model, slopes in BANKS]
+    by_bank = found.groupby(found["replicate"] % len(BANKS))
+    rows = [[banks[n], count(part["recognised"]), *alarm_cells(part)] for n, part in by_bank]
+    print_table(["Model", "Recognised", *ALARMS_HEADER], rows)
 
 
 def adaptive_finding(design, replicate, fault):
@@ -168,47 +178,59 @@ def adaptive_finding(design, replicate, fault):
             return True
         raise
     if fault == "dependent pair":
-        return checks.pair_fit.set_index(["item_a", "item_b"])["flagged"][first, second]
+        return checks.pair_fit.set_index(["item_a", "item_b"])["flagged"].get(
+            (first, second), False
+        )
     if fault == "second dimension":
         return checks.summary.unidimensional is False
     return checks.item_fit.set_index("item")["flagged"][first]
 
 
 def adaptive_power_study(replicates):
-    def found(design, fault):
-        return f"{sum(adaptive_finding(design, n, fault) for n in range(replicates))}/{replicates}"
+    """The designs take turns."""
+    turns = list(enumerate(np.resize(FAULTY_DESIGNS, 3 * replicates // 2).tolist()))
+    cases = [(design, n, fault) for fault in designs.FAULTS for n, design in turns]
+    found = outcomes(adaptive_finding, cases, ["design", "replicate", "fault"])
+    rows = [
+        [fault, count(part[0]), ", ".join(sorted(set(part["design"][~part[0]])))]
+        for fault, part in found.groupby("fault", sort=False)
+    ]
+    print_table(["Fault", "Found", "Missed under"], rows)
 
-    rows = [[name, *(found(name, fault) for fault in designs.FAULTS)] for name in FAULTY_DESIGNS]
-    print_table(["Design", *(fault.capitalize() for fault in designs.FAULTS)], rows)
+
+def recognised(name, persons, replicate):
+    rng = np.random.default_rng([persons, replicate])
+    model, slopes = BANKS[replicate % len(BANKS)]
+    bank = designs.Bank.of(model, rng, slopes=slopes)
+    responses = designs.administer((designs.ADAPTIVE | designs.FIXED)[name], bank, rng, persons)
+    return is_adaptive(dataset_of(responses, bank.table().structure).patterns)
 
 
 def recognition_study(replicates):
     """How often a design is taken to be adaptive. This needs no fit."""
-
-    def recognised(design, persons, replicate):
-        rng = np.random.default_rng([persons, replicate])
-        model, slopes = BANKS[replicate % len(BANKS)]
-        bank = designs.Bank.of(model, rng, slopes=slopes)
-        responses = designs.administer(design, bank, rng, persons)
-        return is_adaptive(dataset_of(responses, bank.table().structure).patterns)
-
-    sizes, runs = (100, 200, 1000), 5 * replicates
+    sizes = 100, 200, 1000
+    cases = list(product(designs.ADAPTIVE | designs.FIXED, sizes, range(replicates)))
+    found = outcomes(recognised, cases, ["design", "persons", "replicate"])
     rows = [
-        [
-            name,
-            *(f"{sum(recognised(design, size, n) for n in range(runs))}/{runs}" for size in sizes),
-        ]
-        for name, design in (designs.ADAPTIVE | designs.FIXED).items()
+        [name, *(count(some[0]) for _, some in part.groupby("persons"))]
+        for name, part in found.groupby("design", sort=False)
     ]
     print_table(["Design", *(f"{size:,} persons" for size in sizes)], rows)
 
 
+STUDIES = {
+    "null": null_study,
+    "trivial": trivial_study,
+    "power": power_study,
+    "recognition": recognition_study,
+    "adaptive-null": adaptive_null_study,
+    "adaptive-power": adaptive_power_study,
+}
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=4, help="per model and condition")
-    replicates = parser.parse_args().replicates
-    null_study(replicates)
-    power_study(replicates)
-    recognition_study(replicates)
-    adaptive_null_study(replicates)
-    adaptive_power_study(replicates)
+    parser.add_argument("--replicates", type=int, default=20, help="the fewest in a cell")
+    parser.add_argument("studies", nargs="*", help=", ".join(STUDIES))
+    arguments = parser.parse_args()
+    for study in arguments.studies or STUDIES:
+        STUDIES[study](arguments.replicates)

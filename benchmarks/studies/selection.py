@@ -1,62 +1,52 @@
-"""How often `--model all` finds the model that generated the data."""
+"""How often the conclusion of `--model all` backs the model that generated the data, or another."""
 
 import argparse
-import runpy
-import sys
-import zlib
-from pathlib import Path
+from itertools import product
 
-import pandas as pd
+import numpy as np
+from common import ONE_CORE, count, outcomes, print_table, seed_of
 
 import irtfish
 
-NUMPY_MODELS = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "numpy_models.py"))
+from numpy_models import BINARY, ORDINAL, SHAPES, item_values, respond, traits
+
+# sirm is fishburn1 again. The two-parameter model is none of those that are compared.
+TRUTHS = (*BINARY[:5], "2pl", *ORDINAL)
+PERSONS, BINARY_ITEMS, ORDINAL_ITEMS, CATEGORIES = 2000, 12, 8, 4
 
 
-def outcome(model, replicate, persons=2000, items=20):
-    """What became of the generating model. A fit that is not trusted counts as a miss."""
-    seed = zlib.crc32(f"selection {model} {replicate}".encode()) // 2
-    frame = NUMPY_MODELS["simulate"](model, persons, items, seed)[0]
-    found = irtfish.fit(frame, "all", seed=seed, checks=False, report=False, cores=1, quiet=True)
-    row = found.table.set_index("model").loc[model]
-    first = found.chosen == (row["same_as"] or model)
+def outcome(truth, shape, replicate):
+    """Every other replicate has its population mirrored, so that the skew goes both ways."""
+    seed = seed_of("selection", truth, shape, replicate)
+    rng, model = np.random.default_rng(seed), truth.replace("2pl", "fishburn1")
+    n_items = ORDINAL_ITEMS if model in ORDINAL else BINARY_ITEMS
+    slopes = rng.permutation(np.geomspace(0.7, 1.6, n_items)) if truth == "2pl" else None
+    trait = (-1) ** replicate * traits(shape, PERSONS, rng)
+    frame = respond(model, trait, item_values(model, n_items, rng, CATEGORIES), rng, slopes)
+    found = irtfish.fit(frame, "all", seed=seed, checks=False, keep="*", **ONE_CORE)
+    backed = found.conclusion.backed
     return {
-        "First": first,
-        "First or within 2 SE": bool(
-            row["trusted"] and -row["elpd_diff"] <= 2 * row["elpd_diff_se"]
-        ),
-        "First, and decisive": first and found.decisive,
-        "Ruled out": bool(row["ruled_out"]),
-        "All fits trusted": found.trusted,
+        "Ranks first": found.chosen == truth,
+        "Another wins decisively": found.decisive and found.chosen != truth,
+        "Backed": backed == truth,
+        "Another is backed": backed not in (truth, None),
     }
-
-
-def rate(hits):
-    """With its Monte Carlo error, which is that of (hits + 1) / (n + 2) so as never to be 0."""
-    share = (hits.sum() + 1) / (len(hits) + 2)
-    return f"{hits.mean():.0%} ± {100 * (share * (1 - share) / len(hits)) ** 0.5:.0f}"
-
-
-def markdown(outcomes):
-    """`outcomes` has a row for each replicate, indexed by the generating model."""
-    groups = [(f"`{name}`", group) for name, group in outcomes.groupby(level=0, sort=False)]
-    rows = [["Generating model", "Replicates", *outcomes], ["---"] * (outcomes.shape[1] + 2)]
-    for name, group in [*groups, ("All", outcomes)]:
-        rows.append([name, str(len(group)), *(rate(group[column]) for column in group)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=10, help="for each generating model")
-    replicates = parser.parse_args().replicates
-    models = [*NUMPY_MODELS["BINARY"], *NUMPY_MODELS["ORDINAL"]]
-    rows = []
-    for replicate in range(replicates):
-        for model in models:
-            rows.append(outcome(model, replicate))
-            print(f"{model}, replicate {replicate + 1}: {rows[-1]}", file=sys.stderr)
-    print(markdown(pd.DataFrame(rows, index=models * replicates)))
+    parser.add_argument("--replicates", type=int, default=6, help="for each model and shape")
+    names = ["truth", "shape", "replicate"]
+    cases = list(product(TRUTHS, SHAPES, range(parser.parse_args().replicates)))
+    found = outcomes(outcome, cases, names)
+    columns = found.columns.drop(names)
+    parts = [
+        *((f"`{truth}`", part) for truth, part in found.groupby("truth", sort=False)),
+        *((f"All, {shape}", part) for shape, part in found.groupby("shape", sort=False)),
+        ("All", found),
+    ]
+    rows = [[name, *(count(part[column]) for column in columns)] for name, part in parts]
+    print_table(["True model", *columns], rows)
 
 
 if __name__ == "__main__":

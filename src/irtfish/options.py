@@ -122,6 +122,9 @@ class Modelling(Options):
         "default", "Pooled over the items, wide and independent, or as in the Fishburn paper."
     )
     slopes: bool = option(False, "Give each item its own slope.")
+    population: Literal["normal", "flexible"] = option(
+        "normal", "The shape of the trait's distribution. A flexible one is estimated."
+    )
     covariates: Names = option((), "Regress the trait on these columns.", "LIST")
     reference: Names = option(
         (), "Reference levels of categorical columns, such as gender=F.", "COL=LEVEL,..."
@@ -156,6 +159,10 @@ class Running(Options):
     seed: int = option(1, "Seed of every random step.", "N", least=0)
     cores: int | None = option(None, "Most cores to use. By default, all granted.", "N", least=1)
     checks: bool = option(True, "Check the fit of items, persons and pairs.")
+    controls: bool = option(
+        True, "With --model all, test the winner against other slopes, coding and populations."
+    )
+    log_lik: bool = option(False, "Add each person's log-likelihood to posterior.nc, for ArviZ.")
     report: bool = option(True, "Write report.html. `irtfish report` can build it later.")
     overwrite: bool = option(False, "Replace earlier irtfish results in the output folder.")
     quiet: bool = option(False, "Show no progress and no notices.")

@@ -12,9 +12,9 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
-def listed(words: Iterable[object], most: int = 8) -> str:
-    """`a, b and c`, cut off after `most` words."""
-    texts = [shortened(str(word)) for word in words]
+def listed(words: Iterable[object], most: int = 8, longest: int = 100) -> str:
+    """`a, b and c`, cut off after `most` words, and each word after `longest` characters."""
+    texts = [shortened(str(word), longest) for word in words]
     if len(texts) > most:
         texts[most:] = [f"{len(texts) - most:,} more"]
     if len(texts) < 2:

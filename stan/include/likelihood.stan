@@ -5,6 +5,7 @@ if (priors == 3) {
   trait_sd ~ lognormal(0, 1);
 }
 trait_mean ~ normal(0, 3);
+trait_shape ~ normal(0, 1);
 group_mean ~ normal(0, 3);
 coefficient ~ normal(0, 3);
 dif ~ normal(0, 1);

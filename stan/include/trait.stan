@@ -2,6 +2,8 @@
 // log_prob has the same columns, and a row for each category: item after item, lowest first.
 vector[irt_n_groups] irt_mean = irt_group_means(trait_mean, group_mean);
 vector[irt_n_groups] irt_sd = irt_group_sds(trait_sd, irt_n_groups);
+tuple(vector[irt_n_groups], vector[irt_n_groups], vector[irt_n_waves], real) irt_population
+  = irt_normal_and_waves(irt_mean, irt_sd, trait_shape, irt_shapes);
 tuple(vector[max(irt_frame)], vector[max(irt_frame)]) irt_frames
   = irt_origins_and_units(irt_mean, irt_sd, coefficient, irt_frame, irt_nodes_fixed);
 matrix[n_items, n_traits] trait = irt_item_traits(irt_nodes, irt_frames, dif, n_items);

@@ -16,7 +16,7 @@ def normal_population(rng, n_draws):
     sd = rng.uniform(0.3, 1.5, (n_draws, 2))
     centres = np.column_stack([mean, mean + coefficients[:, 0]])
     z = (POINTS - centres[:, :, None]) / sd[:, :, None]
-    return Population(mean, coefficients, sd, -(z**2) / 2, z / sd[:, :, None])
+    return Population(mean, coefficients, sd, -(z**2) / 2, z / sd[:, :, None], sd, sd[:, :0])
 
 
 @pytest.mark.parametrize("group", [0, 1])

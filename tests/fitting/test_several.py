@@ -1,7 +1,5 @@
 """Several models in one run."""
 
-import runpy
-
 import pandas as pd
 import pytest
 
@@ -9,7 +7,7 @@ import irtfish
 from irtfish.fitting import several
 from irtfish.models import STAN_FOLDER
 
-from helpers import DATA, ROOT, cli, fitted, quick
+from helpers import DATA, cli, fitted, quick
 
 
 def broken_model(path):
@@ -50,11 +48,3 @@ def test_an_unforeseen_error_in_one_fit_loses_no_other(monkeypatch):
     assert "ZeroDivisionError" in found.failures["sirm"]
     assert (found.chosen, found.decisive, found.trusted) == ("fishburn1", False, False)
     assert found.fits["fishburn1"].parameters.equals(fitted("lsat7", "fishburn1").parameters)
-
-
-@pytest.mark.parametrize("model", ["fishburn4", "sequential"])
-@pytest.mark.slow
-def test_the_generating_model_is_found(model):
-    """A quick, seeded part of benchmarks/studies/selection.py."""
-    study = runpy.run_path(str(ROOT / "benchmarks" / "studies" / "selection.py"))
-    assert study["outcome"](model, 0, persons=1500, items=5)["First"]

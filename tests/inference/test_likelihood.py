@@ -6,12 +6,35 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from irtfish.core import shapes
 from irtfish.inference import target
 
 from helpers import quick
 from numpy_models import ORDINAL, item_values, probabilities, respond
 
 TRAIT = np.linspace(-45, 45, 4501)
+
+
+def shaped_log_density(scores, weights):
+    """At these standard scores, by moving and stretching the density until it is standard."""
+
+    def log_density(x):
+        return -(x**2) / 2 + shapes.waves(x) @ (shapes.amplitudes() @ weights)
+
+    mass = np.exp(log_density(TRAIT))
+    mean = np.average(TRAIT, weights=mass)
+    sd = np.average((TRAIT - mean) ** 2, weights=mass) ** 0.5
+    return log_density(mean + sd * scores) + np.log(sd / (0.02 * mass.sum()))
+
+
+def log_priors(mean, sd, at):
+    """(persons, traits)"""
+    if "trait_shape" not in at:
+        return norm.logpdf(TRAIT, mean[:, None], sd[:, None])
+    distinct, place = np.unique(np.column_stack([mean, sd]), axis=0, return_inverse=True)
+    weights = at["trait_shape"].values
+    rows = [shaped_log_density((TRAIT - m) / s, weights) - np.log(s) for m, s in distinct]
+    return np.array(rows)[place]
 
 
 def plain_log_lik(frame, fit, draw):
@@ -25,7 +48,7 @@ def plain_log_lik(frame, fit, draw):
         mean = by_term.get("g:b vs a", 0) * group + by_term["x"] * (frame["x"] - frame["x"].mean())
     sd = np.atleast_1d(at.get("trait_sd", []))
     sd = np.r_[1, sd] if "slope" in at else sd
-    joint = norm.logpdf(TRAIT, np.asarray(mean)[:, None], sd[group, None]) + np.log(0.02)
+    joint = log_priors(np.asarray(mean), sd[group], at) + np.log(0.02)
     for i, name in enumerate(names):
         if fit.model in ORDINAL:
             value = at["threshold"].values[[s.startswith(f"{name}:") for s in at["step"].values]]
@@ -69,12 +92,21 @@ def awkward_data(model, persons, seed, trait_sd=1.0):
         ("pcm", 900, {"covariates": "x", "dif": "g"}),
         ("grm", 1500, {"covariates": "x", "group": "g", "slopes": True}),
         ("sequential", 2600, {"covariates": "x"}),
+        ("fishburn2", 900, {"population": "flexible"}),
+        ("pcm", 900, {"covariates": "x", "dif": "g", "population": "flexible"}),
+        ("grm", 900, {"covariates": "x", "group": "g", "slopes": True, "population": "flexible"}),
     ],
 )
 def test_log_likelihood_at_posterior_draws(model, persons, options):
     responses, others = awkward_data(model, persons, seed=persons)
     frame = responses.join(others)
-    fit = quick(frame, model, items="i*", keep="i*", method="importance", draws=50, **options)
+    fit = quick(
+        frame, model, items="i*", keep="i*", method="importance", draws=50, log_lik=True, **options
+    )
+    # Python's sum over its own table, which the scores and the checks also use.
+    by_person = fit.posterior["log_likelihood"]["responses"].to_numpy()
+    totals = fit.posterior["sample_stats"]["log_lik"].to_numpy()
+    np.testing.assert_allclose(by_person.sum(axis=2, dtype=float), totals, rtol=0, atol=0.1)
     for draw in (0, 199):
         reported = float(fit.posterior["sample_stats"]["log_lik"][0, draw])
         assert reported == pytest.approx(plain_log_lik(frame, fit, draw), abs=0.01)
@@ -87,6 +119,7 @@ def test_log_likelihood_at_posterior_draws(model, persons, options):
         ("sequential", {}),
         ("fishburn2", {}),
         ("grm", {"covariates": "x", "slopes": True}),
+        ("fishburn2", {"covariates": "x", "population": "flexible"}),
     ],
 )
 @pytest.mark.parametrize("sparse", [True, False])

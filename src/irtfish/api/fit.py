@@ -7,11 +7,13 @@ from typing import Any
 
 from irtfish.data.options import Reading
 from irtfish.data.sources import Source
+from irtfish.fitting.controls import with_controls
 from irtfish.fitting.job import ALL, Job, prepare
 from irtfish.fitting.run import fit_model
 from irtfish.fitting.several import fit_models
 from irtfish.options import Modelling, Running, refuse_unknown, take
 from irtfish.reporting.publish import publish
+from irtfish.results.comparison import Comparison
 from irtfish.results.folders import Result, check_labels, read_result
 from irtfish.system.host import stoppable
 from irtfish.system.progress import Progress
@@ -52,13 +54,16 @@ def fit(
             job = prepare(data, names, reading, modelling, running, named)
         for notice in job.responses.notices:
             progress.notice(notice)
-        several = len(job.choices) > 1 or ALL in map(str.lower, names)
+        everything = ALL in map(str.lower, names)
+        several = len(job.choices) > 1 or everything
         if several:
             check_labels([choice.label for choice in job.choices])
         folder = out(job) if callable(out) else out
         if folder is not None:
             check_writable(folder, running.overwrite)
         result = fit_models(job, progress) if several else fit_model(job, job.choices[0], progress)
+        if everything and running.controls and isinstance(result, Comparison):
+            result = with_controls(job, result)
         if folder is not None:
             publish(result, folder, running.overwrite, running.report, progress)
     return result

@@ -32,6 +32,8 @@ def _fit_row(record: dict[str, Any]) -> dict[str, Any]:
         **{name: record["data"][name] for name in ("persons", "items", "responses")},
         **record["indices"],
         **record["diagnostics"],
+        "srmsr": (record["checks"] or {}).get("srmsr"),
+        "faults": " ".join(fault["kind"] for fault in record["verdict"]["faults"]),
         "seconds": round(sum(record["run"]["seconds"].values()), 3),
         "version": record["run"]["versions"]["irtfish"],
     }
@@ -95,7 +97,7 @@ def drawn_from_fitted_prior(task: Task) -> bool:
     """Only then must the ranks be flat. A task leaves out `priors` where they are the default."""
     simulation = task.simulation or {}
     some_fixed = "trait_sd" in simulation or "values_seed" in simulation or "anchor" in task.options
-    same_priors = simulation.get("priors") == task.options.get("priors")
+    same_priors = all(simulation.get(x) == task.options.get(x) for x in ("priors", "population"))
     return simulation.get("values") == PRIOR and same_priors and not some_fixed
 
 

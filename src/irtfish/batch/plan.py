@@ -64,6 +64,11 @@ def _fit_options(value: Any, base: Path) -> dict[str, Any]:
     refuse_unknown(options, Reading, Modelling, Running)
     if options.get("overwrite"):
         raise InputError("A batch replaces just the results whose inputs changed. Drop overwrite.")
+    if options.get("controls"):
+        raise InputError(
+            "A batch fits each model by itself, and so has no controls. Drop controls, and list "
+            "the models that you want with slopes or a flexible population."
+        )
     for group in (Reading, Modelling, Running):
         take(group, options)
     return options

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 def show_comparison(comparison: "Comparison", folder: str | None) -> None:
-    from irtfish.cli.console import figure, print_table, say
+    from irtfish.cli.console import figure, paragraph, print_table, say
+    from irtfish.cli.summary import show_verdict
 
     data = next(iter(comparison.fits.values())).data
     size = f"{counted(data.persons, 'person')}, {counted(data.items, 'item')}."
@@ -34,9 +35,17 @@ def show_comparison(comparison: "Comparison", folder: str | None) -> None:
     for label, problem in comparison.table[["model", "problem"]].to_numpy():
         if problem:
             say(textwrap.fill(f"{label}: {problem}", 100, subsequent_indent="  "))
-    say(textwrap.fill(comparison.verdict, 100))
+    conclusion = comparison.conclusion
+    paragraph("Ranking", comparison.verdict)
+    if comparison.chosen:
+        show_verdict(
+            "Verdict", comparison.fits[comparison.chosen].verdict, f"{comparison.chosen}: "
+        )
+    for outcome in conclusion.outcomes:
+        paragraph(outcome.control.capitalize(), f"{outcome.outcome.capitalize()}. {outcome.reason}")
+    paragraph("Conclusion", conclusion.statement)
     if folder:
-        say(f"Results: {folder}")
+        say(f"{'Results':<12}{folder}")
 
 
 @with_options(Running, only={"report", "overwrite", "quiet"})

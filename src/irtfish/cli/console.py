@@ -1,6 +1,7 @@
 """Print lines and tables in which users' text stays text."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -13,6 +14,13 @@ from irtfish.wording import printable
 
 def say(line: str = "") -> None:
     print(printable(line))
+
+
+def paragraph(label: str, text: str, hanging: int = 0) -> None:
+    """Lines break only at spaces, so that an option can be copied whole."""
+    wrapper = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
+    wrapper.initial_indent, wrapper.subsequent_indent = f"{label:<12}", " " * (12 + hanging)
+    say(wrapper.fill(text))
 
 
 def figure(value: float | None, decimals: int = 2) -> str:

@@ -5,16 +5,12 @@ import textwrap
 import pandas as pd
 
 from irtfish.analysis.criteria import DEVIANCES
-from irtfish.cli.console import figure, print_table, say
-from irtfish.results.fit import Fit
+from irtfish.cli.console import figure, paragraph, print_table, say
+from irtfish.results.fit import Fit, Verdict
 from irtfish.wording import counted, listed
 
 _MOST_ITEMS = 40  # about a screenful
 _LONGEST_FINDING, _CUT_SHORT = 440, " … (fit.json has the whole list)"  # five lines
-
-
-def _paragraph(label: str, text: str) -> None:
-    say(textwrap.fill(text, 100, initial_indent=f"{label:<12}", subsequent_indent=" " * 12))
 
 
 def _interval_rows(rows: pd.DataFrame) -> list[list[str]]:
@@ -26,7 +22,8 @@ def _interval_rows(rows: pd.DataFrame) -> list[list[str]]:
 
 def _estimates(fit: Fit) -> None:
     """One row for each item, and then the population."""
-    parameters, names = fit.parameters, [item.name for item in fit.data.coding.items]
+    parameters = fit.parameters[fit.parameters["parameter"] != "trait_shape"]  # A finding has it.
+    names = [item.name for item in fit.data.coding.items]
     of_items = parameters["item"].isin(names) & ~parameters["parameter"].isin(
         ["trait_sd", "coefficient"]
     )
@@ -65,13 +62,11 @@ def _checks(fit: Fit) -> str:
     ]
     if (share := fit.share_of_persons_flagged) is not None:
         parts.append(f"{share:.1%} of persons")
-    verdicts = {
-        "One trait does not explain how the items go together.": summary.unidimensional,
-        "Single cancellation fails.": summary.single_cancellation,
-        "Double cancellation fails.": summary.double_cancellation,
-        "The score distribution is not reproduced.": summary.score_distribution_fits,
-    }
-    sentences = [", ".join(parts) + ".", *(text for text, ok in verdicts.items() if ok is False)]
+    sentences = [", ".join(parts) + "."]
+    if summary.srmsr is not None:
+        sentences.append(
+            f"SRMSR {summary.srmsr:.3f}, or {summary.srmsr_corrected:.3f} without sampling error."
+        )
     if summary.adaptive:
         sentences.append(
             "Earlier responses chose later items, so cancellation, the score distribution and the "
@@ -97,28 +92,35 @@ def _computation(fit: Fit) -> str:
     return f"{method}: {', '.join(parts)}, grid error {diagnostics.grid_error:.1g}."
 
 
+def show_verdict(label: str, verdict: Verdict, about: str = "") -> None:
+    paragraph(label, f"{about}{verdict.summary}")
+    for number, fault in enumerate(verdict.faults, start=1):
+        paragraph("", f"{number}. {fault.problem} {fault.remedy}", hanging=3)
+
+
 def show_fit(fit: Fit, folder: str) -> None:
     data, indices = fit.data, fit.indices
     missing = 1 - data.responses / (data.persons * data.items)
-    _paragraph("Model", f"{fit.model}, the {fit.title}: {fit.formula}")
-    _paragraph(
+    paragraph("Model", f"{fit.model}, the {fit.title}: {fit.formula}")
+    paragraph(
         "Data",
         f"{counted(data.persons, 'person')}, {counted(data.items, 'item')}, "
         f"{counted(data.responses, 'response')} ({missing:.1%} missing). "
         + " ".join(data.recodings),
     )
     _estimates(fit)
-    _paragraph(
+    paragraph(
         "Indices",
         f"elpd_loo {indices.elpd_loo:.1f} (SE {indices.elpd_loo_se:.1f}), "
         f"p_loo {indices.p_loo:.1f}, reliability {indices.reliability:.2f}",
     )
-    _paragraph("", ", ".join(f"{n.upper()} {getattr(indices, n):.1f}" for n in DEVIANCES))
+    paragraph("", ", ".join(f"{n.upper()} {getattr(indices, n):.1f}" for n in DEVIANCES))
     if fit.checks:
-        _paragraph("Checks", _checks(fit))
+        paragraph("Checks", _checks(fit))
     for finding in fit.findings:
-        _paragraph("Finding", textwrap.shorten(finding, _LONGEST_FINDING, placeholder=_CUT_SHORT))
-    _paragraph("Sampling", _computation(fit))
-    verdict = "The computation is trusted." if fit.trusted else "The computation is NOT TRUSTED."
-    _paragraph("Verdict", " ".join([verdict, *fit.problems]))
+        paragraph("Finding", textwrap.shorten(finding, _LONGEST_FINDING, placeholder=_CUT_SHORT))
+    paragraph("Sampling", _computation(fit))
+    trust = "The computation is trusted." if fit.trusted else "The computation is NOT TRUSTED."
+    paragraph("Computation", " ".join([trust, *fit.problems]))
+    show_verdict("Verdict", fit.verdict)
     say(f"{'Results':<12}{folder}")

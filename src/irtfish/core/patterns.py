@@ -41,6 +41,14 @@ class Patterns:
     def n_persons(self) -> int:
         return int(self.counts.sum())
 
+    def reversed(self) -> "Patterns":
+        """With every item's categories in the opposite order."""
+        structure, chosen = self.structure, self.chosen
+        last_row = structure.first_row + structure.n_categories - 1
+        rows = (last_row[structure.item] - structure.category).astype(chosen.indices.dtype)
+        mirrored = csr_array((chosen.data, rows[chosen.indices], chosen.indptr), chosen.shape)
+        return Patterns(structure, mirrored, self.counts)
+
     @cached_property
     def answered(self) -> Ints:
         """(patterns,) The number of responses."""

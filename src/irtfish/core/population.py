@@ -7,9 +7,10 @@ import numpy as np
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.draws import Draws
+from irtfish.core.shapes import FREQUENCY
 
 # The variables of stan/include/population.stan. All others describe items.
-POPULATION = ("trait_sd", "trait_mean", "group_mean", "coefficient", "dif")
+POPULATION = ("trait_sd", "trait_mean", "trait_shape", "group_mean", "coefficient", "dif")
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,19 @@ class Moments:
 
 @dataclass(frozen=True)
 class Population(Moments):
-    """The whole distribution, at the points of a table. Stan emits it, and alone has its shape."""
+    """The whole distribution at the points of a table, as Stan emits it.
+
+    Its log density is that of a normal part, plus the waves of core/shapes.py if it is flexible.
+    """
 
     log_density: Floats  # (draws, groups, points) where the covariates are at their means
     tilt: Floats  # (draws, groups, points) what each unit of the covariates' effect adds to that
+    normal_sd: Floats  # (draws, groups) of the normal part, which those two describe
+    amplitude: Floats  # (draws, waves) of the cosines, and then of the sines
+
+    @property
+    def is_flexible(self) -> bool:
+        return bool(self.amplitude.shape[1])
 
     def take(self, draws: Ints | slice) -> "Population":
         return Population(**{name: values[draws] for name, values in vars(self).items()})
@@ -57,14 +67,15 @@ class Population(Moments):
     @property
     def can_be_mirrored(self) -> bool:
         """The image of a draw with twice the mean precision would be flat, and no distribution."""
-        precision = self.trait_sd**-2.0
+        precision = self.normal_sd**-2.0
         return bool((precision.max(axis=0) < 1.6 * precision.mean(axis=0)).all())
 
     def mirrored(self) -> "Population":
         """Each draw's image on the other side of their mean."""
         images = {name: 2 * values.mean(axis=0) - values for name, values in vars(self).items()}
-        typical_sd = np.exp(np.log(self.trait_sd).mean(axis=0))
-        return Population(**images | {"trait_sd": typical_sd**2 / self.trait_sd})
+        for name, sd in ("trait_sd", self.trait_sd), ("normal_sd", self.normal_sd):
+            images[name] = np.exp(np.log(sd).mean(axis=0)) ** 2 / sd
+        return Population(**images)
 
     def on_other_points(self, carry: Callable[[Floats], Floats]) -> "Population":
         """`carry` takes an array (..., points) to the other points."""
@@ -72,13 +83,28 @@ class Population(Moments):
 
     def averaged(self) -> "Population":
         """One draw that stands for all. Weighting by the variance keeps narrow ones from ruling."""
-        weight = (self.trait_sd**2 / np.sum(self.trait_sd**2, axis=0))[:, :, None]
+        weight = (self.normal_sd**2 / np.sum(self.normal_sd**2, axis=0))[:, :, None]
         return Population(
             self.trait_mean.mean(axis=0, keepdims=True),
             self.coefficients.mean(axis=0, keepdims=True),
             np.sqrt(np.mean(self.trait_sd**2, axis=0, keepdims=True)),
             np.sum(weight * self.log_density, axis=0, keepdims=True),
             np.sum(weight * self.tilt, axis=0, keepdims=True),
+            np.sqrt(np.mean(self.normal_sd**2, axis=0, keepdims=True)),
+            self.amplitude.mean(axis=0, keepdims=True),
+        )
+
+    def _waves(self, group: int, effect: Floats) -> Floats:
+        """(draws, points, patterns) Their sum, moved along by each effect (draws, patterns)."""
+        sd, (of_cosine, of_sine) = self.normal_sd[:, group, None], np.split(self.amplitude, 2, 1)
+        frequency = FREQUENCY * np.arange(1, of_sine.shape[1] + 1)
+        standard = self.tilt[:, group] * sd
+        at_points = (of_cosine - 1j * of_sine)[:, None] * np.exp(
+            1j * frequency * standard[..., None]
+        )
+        phase = frequency[:, None] * (effect / sd)[:, None]
+        return np.dstack([at_points.real, at_points.imag]) @ np.hstack(
+            [np.cos(phase), np.sin(phase)]
         )
 
     def log_weights(
@@ -90,8 +116,11 @@ class Population(Moments):
         """
         first = self.trait_sd.shape[1] - 1  # The groups' terms come before the covariates'.
         log_weight = self.log_density[:, group, :, None].astype(np.float64)
+        effect = np.zeros((len(log_weight), 1))
         if self.coefficients.shape[1] > first:
             effect = self.coefficients[:, first:] @ predictors[:, first:].T
             log_weight = log_weight + self.tilt[:, group, :, None] * effect[:, None, :]
+        if self.is_flexible:
+            log_weight += self._waves(group, effect)
         log_weight = (log_weight - log_weight.max(axis=1, keepdims=True)).astype(dtype)
         return np.asarray(log_weight - np.log(np.exp(log_weight).sum(axis=1, keepdims=True)))

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from irtfish.core.arrays import Floats
+from irtfish.core.arrays import Floats, Ints
 from irtfish.core.population import POPULATION
-from irtfish.data.coded import Item
+from irtfish.data.coded import Item, Responses
 from irtfish.data.regression import LatentRegression
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.trust import PosteriorDraws
@@ -62,6 +62,7 @@ def variables(
     add("trait_mean", None, [("", "")])
     groups = [(design.group or "", level) for level in design.groups]
     add("trait_sd", "group" if design.group else None, groups)
+    add("trait_shape", "shape", [("", str(n + 1)) for n in range(draws["trait_shape"].shape[1])])
     terms = [(term.column, design.contrast(term)) for term in design.terms]
     add("coefficient", "term", terms, "group_mean", "coefficient")
     if coefficient := found.get("coefficient"):
@@ -124,8 +125,21 @@ def parameter_table(
     return pd.concat(parts.values(), ignore_index=True)
 
 
+def persons_log_lik(by_pattern: Floats | None, responses: Responses) -> tuple[Ints, Floats] | None:
+    """Each person's row of persons.csv, counted from 1, and log-likelihood (draws, persons)."""
+    if by_pattern is None:
+        return None
+    rows = np.flatnonzero(responses.pattern_of >= 0)
+    if responses.row_counts is not None:
+        rows = np.repeat(rows, responses.row_counts[rows])
+    return rows + 1, by_pattern[:, responses.pattern_of[rows]]
+
+
 def posterior_tree(
-    found: dict[str, LabelledDraws], anchored: dict[str, LabelledDraws], sampled: PosteriorDraws
+    found: dict[str, LabelledDraws],
+    anchored: dict[str, LabelledDraws],
+    sampled: PosteriorDraws,
+    pointwise: tuple[Ints, Floats] | None,
 ) -> "xr.DataTree":
     """The draws in ArviZ's layout. Those of the anchors let a later fit link on to this one."""
     import xarray as xr  # The command line imports it while CmdStan is at work.
@@ -159,4 +173,8 @@ def posterior_tree(
         stats |= {name: by_chain(x) for name, x in sampled.draws.sampler_statistics().items()}
     sample_stats = xr.Dataset({name: (axes, values) for name, values in stats.items()}, base)
     groups = {"posterior": group(found), "sample_stats": sample_stats}
+    if pointwise:
+        rows, log_lik = pointwise
+        terms = {"responses": ((*axes, "person"), by_chain(log_lik))}
+        groups["log_likelihood"] = xr.Dataset(terms, {**base, "row": ("person", rows)})
     return xr.DataTree.from_dict(groups | ({"anchors": group(anchored)} if anchored else {}))

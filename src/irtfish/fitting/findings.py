@@ -1,6 +1,6 @@
-"""What a user should know about the estimates: falling curves, and thresholds."""
+"""What a user should know about the estimates: falling curves, thresholds and priors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,13 @@ from irtfish.core.patterns import Patterns
 from irtfish.core.table import ProbabilityTable
 from irtfish.fitting.estimates import LabelledDraws
 from irtfish.inference.item_model import ItemModel
+from irtfish.models.priors import prior_variance
+from irtfish.results.fit import coordinate
 from irtfish.wording import naming
 
 _SDS_THAT_MATTER = 3  # Hardly anyone lies further out.
 _SMALLEST_FALL = 1e-3  # in expected score
+_MOST_OF_PRIOR = 0.5  # A posterior with more of the prior's variance owes it most of its precision.
 
 
 def falling_items(
@@ -59,6 +62,24 @@ def threshold_table(
         p_above_previous=np.where(first, np.nan, rising.mean(axis=0)),
         p_ordered=ordered[np.cumsum(first) - 1],
     )
+
+
+def prior_findings(
+    variables: Mapping[str, LabelledDraws], items: ItemModel, unit: float
+) -> list[str]:
+    """The estimates that the prior sets. It applied to locations in this unit."""
+    found = []
+    for name, variable in variables.items():
+        positive = items.model.is_positive(name)
+        values = np.log(variable.draws) if positive else variable.draws / unit
+        variance = prior_variance(items.model, name, items.modelling.priors, values)
+        if variance is not None:
+            loose = np.flatnonzero(values.var(axis=0) > _MOST_OF_PRIOR * variance)
+            found += naming(
+                f"The prior tells more than the responses do about the {name} of: {{}}.",
+                [coordinate(*variable.labels[n]) for n in loose],
+            )
+    return found
 
 
 def item_findings(falling: Sequence[str], thresholds: pd.DataFrame | None) -> list[str]:

@@ -25,6 +25,8 @@ from irtfish.options import Modelling, Running, as_arguments
 
 ALL = "all"
 _MOST_SMALL_RESPONSES = 50_000  # in the distinct patterns
+# The most terms that --log-lik writes, which then take 400 MB, and the draws of a usual fit.
+_MOST_LOG_LIK_TERMS, _USUAL_DRAWS = 100_000_000, 4000
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Job:
         return bool(self.dataset.patterns.chosen.nnz < _MOST_SMALL_RESPONSES)
 
 
-def _choice(model: Model, modelling: Modelling) -> Choice:
+def choice_of(model: Model, modelling: Modelling) -> Choice:
     ignored = {name: getattr(Modelling, name) for name in model.unheeded(modelling)}
     modelling = replace(modelling, **ignored)
     label = (model.with_slopes or f"{model.name}-slopes") if modelling.slopes else model.name
@@ -69,7 +71,7 @@ def named_choices(names: Sequence[str], modelling: Modelling) -> list[Choice]:
         models.refuse_unheeded(model, options)
         if model.user_file:
             check_source(model)
-    return [_choice(*pair) for pair in found]
+    return [choice_of(*pair) for pair in found]
 
 
 def _refuse_ordinal(model: Model, responses: Responses) -> None:
@@ -132,6 +134,15 @@ def _refuse_shared_parameters(model: Model) -> None:
         )
 
 
+def _refuse_large_log_lik(n_persons: int, running: Running) -> None:
+    n_draws = running.chains * running.draws if running.draws else _USUAL_DRAWS
+    if running.log_lik and n_draws * n_persons > _MOST_LOG_LIK_TERMS:
+        raise InputError(
+            f"--log-lik would write {n_draws:,} draws for each of {n_persons:,} persons, and the "
+            f"limit is {_MOST_LOG_LIK_TERMS:,} numbers. Drop it, as fit.json has elpd_loo anyway."
+        )
+
+
 def prepare(
     data: Source,
     names: Sequence[str],
@@ -167,7 +178,7 @@ def prepare(
     ordinal = any(len(item.codes) > 2 for item in responses.items)
     if everything:
         suitable = models.suitable(ordinal, modelling)
-        choices = [_choice(model, modelling) for model in suitable] + choices
+        choices = [choice_of(model, modelling) for model in suitable] + choices
     choices = choices or named_choices([models.default(ordinal).name], modelling)
     for choice in choices:
         if ordinal and not choice.model.ordinal:
@@ -186,6 +197,7 @@ def prepare(
         responses = replace(responses, notices=(*responses.notices, *anchors.notices(responses)))
     regression = regression_for(responses, modelling)
     dataset = regression.dataset(responses)
+    _refuse_large_log_lik(dataset.patterns.n_persons, running)
     if regression.group:
         _refuse_unlinked_groups(regression, dataset, fixed, bool(modelling.dif))
     source = Path(data).name if isinstance(data, str | os.PathLike) else ""

@@ -2,7 +2,8 @@
 
 import hashlib
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import version
@@ -25,11 +26,14 @@ from irtfish.core.table import ProbabilityTable
 from irtfish.data.coded import Responses
 from irtfish.fitting import estimates, findings
 from irtfish.fitting.job import Choice, Job
+from irtfish.fitting.population import density_table, shape_findings
+from irtfish.fitting.verdict import verdict_on
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.posterior import Posterior
 from irtfish.linking.drift import anchor_findings, anchor_table
 from irtfish.linking.posterior import Link, linked_posterior
 from irtfish.models import formula
+from irtfish.results.controls import PredictiveScore
 from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
 from irtfish.scoring.draws import scoring_draws
 from irtfish.scoring.persons import (
@@ -50,11 +54,31 @@ from irtfish.system.workers import Workers, workers
 _LIBRARIES = ("irtfish", "cmdstanpy", "numpy", "pandas", "arviz-stats")
 
 
-def fit_model(job: Job, choice: Choice, progress: Progress) -> Fit:
+@contextmanager
+def _compiled(job: Job, choice: Choice, progress: Progress) -> Iterator[ItemModel]:
     with using_cores(job.running.cores) as cores, workers(cores, progress) as pool:
         executable = executables([choice.model], cores, progress, small=job.is_small)[0]
-        model = _item_model(job, choice, executable, pool)
-        return _result(job, choice, model, *linked_posterior(model, job.dataset, job.running), pool)
+        yield _item_model(job, choice, executable, pool)
+
+
+def fit_model(job: Job, choice: Choice, progress: Progress) -> Fit:
+    with _compiled(job, choice, progress) as model:
+        return _result(job, choice, model, *linked_posterior(model, job.dataset, job.running))
+
+
+def predictive_score(job: Job, choice: Choice, progress: Progress) -> PredictiveScore:
+    """Only as much of a fit as a ranking needs."""
+    with _compiled(job, choice, progress) as model:
+        posterior, link = linked_posterior(model, job.dataset, job.running)
+        loo = criteria.leave_one_out(link.fitted_table, job.dataset, _likelihood(posterior))
+    return PredictiveScore(_pointwise(job.responses, loo.pointwise), loo.mcse, posterior.problems)
+
+
+def _likelihood(posterior: Posterior) -> criteria.Likelihood:
+    sampled = posterior.sampled
+    return criteria.Likelihood(
+        sampled.log_lik, posterior.log_lik, sampled.precision.min_ess, posterior.n_parameters
+    )
 
 
 def _item_model(job: Job, choice: Choice, executable: Path, pool: Workers) -> ItemModel:
@@ -172,18 +196,11 @@ def _run(job: Job, choice: Choice, progress: Progress) -> Run:
     return Run(plain, job.running.seed, versions, progress.seconds, digest)
 
 
-def _result(
-    job: Job, choice: Choice, model: ItemModel, posterior: Posterior, link: Link, pool: Workers
-) -> Fit:
-    responses, dataset = job.responses, job.dataset
+def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, link: Link) -> Fit:
+    responses, dataset, pool = job.responses, job.dataset, model.program.workers
     table, sampled = posterior.table, posterior.sampled
     ratio, names = choice.model.ratio_scale, [item.name for item in responses.items]
-    likelihood = criteria.Likelihood(
-        sampled.log_lik,
-        posterior.log_lik,
-        sampled.precision.min_ess,
-        posterior.n_parameters,
-    )
+    likelihood = _likelihood(posterior)
     with pool.progress.stage("measures", "Scoring persons and checking the fit"):
         measures = _measure(job, posterior, link, likelihood, ratio, pool)
         variables = estimates.variables(sampled, model, responses.items, job.design)
@@ -202,6 +219,7 @@ def _result(
                 reference,
             )
         anchors = anchor_table(model, link.fitted_table, dataset, names)
+        persons = person_table(responses, measures.persons)
         return Fit(
             model=choice.model.name,
             title=choice.model.titled(choice.modelling),
@@ -210,9 +228,12 @@ def _result(
             problems=posterior.problems,
             findings=(
                 *findings.item_findings(falling, thresholds),
+                *findings.prior_findings(variables, model, link.metric.unit),
+                *shape_findings(table),
                 *dif_findings(dif, sampled.dif_origins, job.design.groups),
                 *anchor_findings(anchors, posterior.curves, names),
             ),
+            verdict=verdict_on(choice, measures.checks, persons, measures.reliability),
             data=Data(
                 job.source,
                 dataset.patterns.n_persons,
@@ -247,12 +268,13 @@ def _result(
                 link.metric.unit,
             ),
             parameters=_tidy(estimates.parameter_table(variables, model, responses.items)),
-            persons=person_table(responses, measures.persons),
+            persons=persons,
             information=_tidy(information(table.take(np.arange(min(table.n_draws, 200))))),
             posterior=estimates.posterior_tree(
                 variables,
                 estimates.anchored_variables(model, responses.items, link.anchor_draws),
                 sampled,
+                estimates.persons_log_lik(posterior.pattern_log_lik, responses),
             ),
             table=measures.table,
             curves=posterior.curves,
@@ -261,4 +283,5 @@ def _result(
             thresholds=_tidy(thresholds),
             dif=_tidy(dif),
             anchors=_tidy(anchors),
+            population=_tidy(density_table(table, job.design)),
         )

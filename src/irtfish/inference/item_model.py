@@ -11,6 +11,7 @@ from irtfish.analysis.dif import DifOrigins, centred, dif_origins
 from irtfish.cmdstan.density import LogDensity, Start
 from irtfish.cmdstan.files import stan_tuple
 from irtfish.cmdstan.program import Program
+from irtfish.core import shapes
 from irtfish.core.arrays import Bools, Floats, Ints
 from irtfish.core.draws import Draws
 from irtfish.core.population import POPULATION, Moments, Population
@@ -34,6 +35,20 @@ _PROJECTIONS: dict[str, Callable[[Floats], Floats]] = {
     "simplex": lambda x: x / x.sum(axis=-1, keepdims=True),
     "unit_vector": lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True),
 }
+
+
+def _shape_data(flexible: bool) -> dict[str, Any]:
+    amplitudes = shapes.amplitudes() if flexible else np.zeros((0, 0))
+    scores = shapes.STANDARD_SCORES if flexible else np.zeros(0)
+    return {
+        "irt_n_shapes": amplitudes.shape[1],
+        "irt_n_waves": len(amplitudes),
+        "irt_n_shape_points": len(scores),
+        "irt_frequency": shapes.FREQUENCY,
+        "irt_shapes": stan_tuple(
+            amplitudes, scores, shapes.waves(scores) @ amplitudes if flexible else ()
+        ),
+    }
 
 
 @dataclass(frozen=True)
@@ -84,6 +99,10 @@ class ItemModel:
     @property
     def n_groups(self) -> int:
         return len(self.group_sizes)
+
+    @property
+    def is_flexible(self) -> bool:
+        return self.modelling.population == "flexible"
 
     @cached_property
     def frame(self) -> Ints:
@@ -188,6 +207,7 @@ class ItemModel:
             "irt_anchored": int(self.anchors is not None),
             "irt_unit_sd": int(self.modelling.slopes and not self.anchors),
             "irt_dif": int(bool(self.modelling.dif)),
+            **_shape_data(self.is_flexible),
             "irt_n_nodes": len(nodes),
             "irt_nodes": nodes,
             "irt_nodes_fixed": int(fixed),
@@ -230,8 +250,8 @@ class ItemModel:
     def table_given(self, values: Mapping[str, Floats], points: Floats) -> ProbabilityTable:
         """The table at these values of every item parameter, with an arbitrary population."""
         lists = {name: np.asarray(x, dtype=float).tolist() for name, x in values.items()}
-        shapes = self.table_at(0.5, points[:2])[1]
-        for name, columns in shapes.reported().columns.items():
+        declared = self.table_at(0.5, points[:2])[1]
+        for name, columns in declared.reported().columns.items():
             needed = columns.stop - columns.start
             if name not in POPULATION and len(lists.get(name, ())) != needed:
                 raise InputError(
@@ -243,10 +263,10 @@ class ItemModel:
             name: self._exact(name, np.reshape(given[name], random.shape, order="F"))
             if name in given
             else random
-            for name, random in shapes.as_start().items()
+            for name, random in declared.as_start().items()
         }
         table, taken = self.table_at(start, points)
-        for name in shapes.reported().columns.keys() - POPULATION:
+        for name in declared.reported().columns.keys() - POPULATION:
             if not np.allclose(taken[name][0], lists[name], rtol=_ROUNDING, atol=_ROUNDING):
                 raise InputError(
                     f"{self.model.name} derives {name} from other parameters, so it cannot be "
@@ -282,5 +302,7 @@ class ItemModel:
             **vars(Moments.of(draws)),
             log_density=by_point("irt_log_weight", self.n_groups),
             tilt=by_point("irt_tilt", self.n_groups),
+            normal_sd=emitted["irt_normal_sd"].astype(np.float64),
+            amplitude=emitted["irt_amplitude"].astype(np.float64),
         )
         return ProbabilityTable(self.structure, Quadrature(points), log_prob, population)

@@ -1,12 +1,16 @@
 """The whole computation: mode, grid, draws, their checks, and the probability table."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from irtfish.analysis.criteria import pattern_log_lik
 from irtfish.analysis.dif import centred
 from irtfish.cmdstan.program import StanFailure
+from irtfish.core.arrays import Floats
 from irtfish.core.dataset import Dataset
 from irtfish.core.draws import Draws, spread_over
 from irtfish.core.table import ProbabilityTable
@@ -36,6 +40,7 @@ class Posterior:
     n_parameters: int  # that the likelihood can tell apart
     grid_error: float
     problems: tuple[str, ...]
+    pattern_log_lik: Floats | None = None  # (draws, patterns) at all the draws, under --log-lik
 
     @property
     def sufficient(self) -> bool:
@@ -121,6 +126,16 @@ def _point_estimate(mode: Mode, sampled: PosteriorDraws) -> tuple[Draws, float]:
     return centred(mode.values, sampled.dif_origins), at_mode
 
 
+def _log_lik_at_every_draw(
+    draws: Draws, dataset: Dataset, table_at: Callable[[Draws], ProbabilityTable], at_once: int
+) -> Floats:
+    """(draws, patterns) Repeated draws stand next to each other, and are computed once."""
+    is_new = np.r_[True, np.diff(draws.values, axis=0).any(axis=1)]
+    parts = np.array_split(np.flatnonzero(is_new), -(-is_new.sum() // at_once))
+    found = [pattern_log_lik(table_at(draws.take(x)), dataset).astype(np.float32) for x in parts]
+    return np.asarray(np.vstack(found)[np.cumsum(is_new) - 1])
+
+
 def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
     with items.progress.stage("mode", "Finding the posterior mode"):
         sufficient = contract.probe(items).score_is_sufficient()
@@ -146,7 +161,11 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         table_draws = draws.take(spread_over(sampled.log_lik, n_draws, items.program.rng))
         centre, log_lik = _point_estimate(replace(mode, values=modes[0].values), sampled)
         curves = precise_table(items, centre, grids.curve_points(points))
-        table = tabulated(items, table_draws, centre, curves, points)
+        table_at = partial(tabulated, items, centre=centre, curves=curves, points=points)
+        table = table_at(table_draws)
+        log_liks = None
+        if running.log_lik:
+            log_liks = _log_lik_at_every_draw(draws, dataset, table_at, n_draws)
         if items.model.user_file:
             contract.check_table(items.model, items.table(table_draws.take(slice(20)), points))
 
@@ -165,5 +184,14 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         problems.append("The sum score is sufficient at some parameter values only.")
     n_parameters = gradient.size - (0 if items.anchors else items.n_curve_sets - 1)
     return Posterior(
-        mode, log_lik, sampled, table_draws, table, curves, n_parameters, error, tuple(problems)
+        mode,
+        log_lik,
+        sampled,
+        table_draws,
+        table,
+        curves,
+        n_parameters,
+        error,
+        tuple(problems),
+        log_liks,
     )

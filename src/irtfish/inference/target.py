@@ -194,7 +194,8 @@ def weighted_subsample(dataset: Dataset, influence: Floats, n_persons: int) -> t
 
 def draws_to_audit(draws: Draws, n_typical: int) -> Draws:
     """Some typical draws, and those in the outer 1% of what makes a grid too coarse or narrow."""
-    sizes = [draws[name] for name in ("trait_sd", "trait_mean", "group_mean", "slope")]
+    names = "trait_sd", "trait_mean", "trait_shape", "group_mean", "slope"
+    sizes = [draws[name] for name in names]
     ends = [end(x, axis=1) for x in sizes if x.size for end in (np.min, np.max)]
     order = np.argsort(np.column_stack([np.zeros(len(draws)), *ends]), axis=0, kind="stable")
     outer = order[[len(draws) // 100, -1 - len(draws) // 100]]

@@ -26,6 +26,7 @@ class AnchorFile:
     path: str
     rows: pd.DataFrame  # parameter, item, category, value, sd
     population: tuple[tuple[str, float], ...]  # the rows on the trait's distribution
+    trait_shape: tuple[float, ...] = ()  # of a flexible population
     # Known only for a result folder.
     items: tuple[Item, ...] = ()
     model: str | None = None

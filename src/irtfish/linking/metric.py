@@ -65,6 +65,7 @@ class Metric:
             coefficients=self.unit * table.population.coefficients,
             trait_sd=self.unit * table.population.trait_sd,
             tilt=table.population.tilt / self.unit,
+            normal_sd=self.unit * table.population.normal_sd,
         )
         quadrature = Quadrature(self.origin + self.unit * table.points)
         return replace(table, quadrature=quadrature, population=population)
@@ -86,6 +87,7 @@ def _candidates(items: ItemModel, anchors: Anchors) -> Iterator[Metric]:
         for unit in units:
             for origin in (centre, -centre):
                 conversions = dict.fromkeys(POPULATION, (0.0, unit))
+                del conversions["trait_shape"]
                 conversions["trait_mean"], conversions["slope"] = (origin, unit), (0.0, 1 / unit)
                 conversions[name] = (0.0, float(np.exp(centre))) if positive else (centre, unit)
                 yield Metric(origin, unit, conversions)

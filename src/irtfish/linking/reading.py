@@ -63,6 +63,7 @@ def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
     if column is None:
         raise InputError(f"{path} needs a column called value or mean.")
     about = frame[frame["parameter"].isin(["trait_sd", "trait_mean", "coefficient"])]
+    shape = tuple(_numbers(frame[frame["parameter"] == "trait_shape"][column]))
     population = tuple(dict.fromkeys(zip(about["parameter"], _numbers(about[column]), strict=True)))
     frame = frame[~frame["parameter"].isin(POPULATION)]
     values = _numbers(frame[column])
@@ -80,7 +81,7 @@ def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
     # A slope may be repeated on each of its item's rows.
     slopes = rows["parameter"] == "slope"
     rows = pd.concat([rows[~slopes], rows[slopes].assign(category="").drop_duplicates()])
-    return AnchorFile(path, rows.reset_index(drop=True), population)
+    return AnchorFile(path, rows.reset_index(drop=True), population, trait_shape=shape)
 
 
 def _joint_errors(rows: pd.DataFrame, posterior: "xr.DataTree") -> Floats:

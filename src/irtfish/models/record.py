@@ -36,6 +36,11 @@ class Model:
     pools_below: bool = False
     pools_above: bool = False
     ordered: bool = False  # the thresholds must increase
+    symmetric: bool = False  # reversing the categories only mirrors the trait
+    # For a comparison's conclusion: what would follow if the model were true, and which
+    # transformations of the trait it permits.
+    implies: str = ""
+    permits: str = ""
     same_likelihood_as: str | None = None
     with_slopes: str | None = None  # the model's name with --slopes
     title_with_slopes: str | None = None  # where the field has a name of its own for that

@@ -10,6 +10,15 @@ from irtfish.models.coordinates import as_contrasts, first_and_gaps
 from irtfish.models.record import Model
 from irtfish.options import Modelling, flag
 
+_INTERVAL = (
+    "θ would be on an interval scale, which permits any change of origin and unit, θ → aθ + c with "
+    "a > 0. Differences between persons could be compared, but ratios of their values could not."
+)
+_LOG_INTERVAL = (
+    "ϑ would be on a log-interval scale, which permits ϑ → c·ϑ^a with a, c > 0. It is a ratio "
+    "scale only if the curve's unit is fixed by convention, so that a = 1."
+)
+
 MODELS = (
     Model(
         "fishburn1",
@@ -18,6 +27,10 @@ MODELS = (
         "Trait θ and easiness b add up, so both are measured on an interval scale. With --slopes "
         "it is the two-parameter model.",
         aliases=("afm", "rasch"),
+        symmetric=True,
+        implies="Persons and items would form an additive conjoint structure. Every item would put "
+        "the persons in the same order, and every person the items.",
+        permits=_INTERVAL,
         with_slopes="2pl",
         title_with_slopes="two-parameter model",
     ),
@@ -28,6 +41,10 @@ MODELS = (
         "A positive trait ϑ and easiness β multiply. Their logs add up, as in fishburn1, but under "
         "an asymmetric curve, so the two models can fit very differently.",
         aliases=("mfm",),
+        implies="Persons and items would form a multiplicative structure, which is an additive one "
+        "in their logarithms. It is the structure of fishburn1 under an asymmetric curve, so a win "
+        "over fishburn1 is evidence on the curve's shape, and not on the scale's level.",
+        permits=_LOG_INTERVAL,
         ratio_scale=True,
     ),
     Model(
@@ -37,6 +54,11 @@ MODELS = (
         "An item's easiness b counts for more as the trait θ rises. A hard item's curve can turn "
         "down.",
         aliases=("pmfm",),
+        implies="The structure would be nondecomposable: the trait would count twice, once by "
+        "itself and once as the weight of an item's easiness. Differences between items would "
+        "grow with the trait, and an item's curve could turn down.",
+        permits="No change of θ's origin or unit keeps the model's form. Both are fixed by the "
+        "choice of γ, which makes them a convention and not a finding.",
         curves_may_fall=True,
     ),
     Model(
@@ -46,6 +68,11 @@ MODELS = (
         "Easier items discriminate more: a two-parameter model whose slope is tied to the "
         "easiness b.",
         aliases=("imfm",),
+        implies="The structure would be nondecomposable: an item's easiness would count twice, "
+        "once by itself and once as the weight of the trait. This is a two-parameter model in "
+        "which easier items discriminate more.",
+        permits="θ enters linearly, so it would be on an interval scale, θ → aθ + c with a > 0, if "
+        "b and γ are rewritten to match. With γ as it is given, the origin and unit are fixed.",
         curves_may_fall=True,
     ),
     Model(
@@ -55,6 +82,11 @@ MODELS = (
         "Trait θ and easiness b both add up and multiply. An item's slope is 1 + b, so its curve "
         "falls where b < -1.",
         aliases=("amfm",),
+        implies="The structure would be nondecomposable, with both a sum and a product of trait "
+        "and easiness. As θ + b + θ·b = (1 + θ)·(1 + b) − 1, all the items would be equally hard "
+        "at θ = −1, and their order would reverse below that.",
+        permits="1 + θ would be on a ratio scale: it can be multiplied by any c > 0 if 1 + b is "
+        "divided by c. Its zero is the point at which all the curves meet.",
         curves_may_fall=True,
     ),
     Model(
@@ -64,6 +96,10 @@ MODELS = (
         "The Rasch model on a ratio scale, with a positive trait ϑ and difficulty β. It has the "
         "likelihood of fishburn1.",
         ratio_scale=True,
+        symmetric=True,
+        implies="Persons and items would form the additive structure of fishburn1, written as a "
+        "ratio.",
+        permits=_LOG_INTERVAL,
         same_likelihood_as="fishburn1",
     ),
     Model(
@@ -77,6 +113,11 @@ MODELS = (
         pools_below=True,
         pools_above=True,
         ordered=True,
+        symmetric=True,
+        implies="Each split of an item into lower and higher categories would follow a binary "
+        "model. The thresholds would be ordered by construction, and neighbouring categories "
+        "could be merged without changing the others' thresholds or the trait.",
+        permits=_INTERVAL,
         to_sampled=first_and_gaps,
     ),
     Model(
@@ -87,6 +128,9 @@ MODELS = (
         "δ are free, and may come out reversed.",
         ordinal=True,
         pools_above=True,
+        implies="Each step would follow a binary model among the persons who reached it. The "
+        "categories would have a direction, so reversing them would give another model.",
+        permits=_INTERVAL,
     ),
     Model(
         "pcm",
@@ -96,6 +140,11 @@ MODELS = (
         "come out reversed. With --slopes it is the generalised partial credit model.",
         aliases=("adjacent",),
         ordinal=True,
+        symmetric=True,
+        implies="The choice between two neighbouring categories would follow a binary model. The "
+        "thresholds need not be in order, and merging categories would give another model. Under "
+        "the logit link and without slopes, the sum score would hold all that is known of θ.",
+        permits=_INTERVAL,
         with_slopes="gpcm",
         title_with_slopes="generalised partial credit model",
         to_sampled=as_contrasts,

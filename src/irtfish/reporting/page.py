@@ -9,6 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from irtfish.analysis.checks import sizes
 from irtfish.analysis.shifts import SMALLEST_EFFECT
 from irtfish.core.arrays import Ints
 from irtfish.inference import grid, trust
@@ -46,6 +47,7 @@ def _of_fit(fit: Fit, most: int | None) -> tuple[Charts, dict[str, Any]]:
         "items": scale.item_curves(fit, span, _drawn_items(fit, most), _flagged_items(fit)),
         "wright": [wright],
         "precision": scale.precision(fit, span),
+        "population": [] if fit.population is None else [scale.population(fit, fit.population)],
         "scores": [evidence.score_distribution(checks)] if checks and has_scores else [],
         "dependence": [evidence.dependence(checks)] if checks and len(checks.pair_fit) else [],
         "dif": [] if fit.dif is None else evidence.dif(fit.dif),
@@ -87,6 +89,7 @@ def _templates() -> Environment:
         "tables": tables,
         "methods_of": methods_of,
         "limits": trust,
+        "sizes": sizes,
         "grid_tolerance": grid.TOLERANCE,
         "most_heat_cells": evidence.MOST_HEAT_CELLS,
         "errors": ERRORS,

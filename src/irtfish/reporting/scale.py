@@ -229,6 +229,30 @@ def wright_map(fit: Fit, span: TraitSpan) -> tuple[Chart, list[str]]:
     return chart, list(names[placed["count"].to_numpy() < structure.n_categories - 1])
 
 
+def population(fit: Fit, frame: pd.DataFrame) -> Chart:
+    """Each group's estimated density, and behind a single one the normal with its mean and SD."""
+    groups, column = (
+        list(zip(frame.groupby("level", sort=False), SERIES, strict=False)),
+        fit.scale.design.group,
+    )
+    key = [(f"{column} = {level}", colour) for (level, _), colour in groups]
+    key = key if column else [("Estimated", BLUE), ("Normal, with the same mean and SD", FAINT)]
+    chart = Chart("population", "The population's shape", WIDTH, 200, key)
+    x = Axis.trait(frame["trait"].min(), frame["trait"].max(), fit.scale.ratio)
+    sd = fit.table.population.trait_sd[:, 0].mean()
+    normal = np.exp(-(((frame["trait"] - frame["trait"].mean()) / sd) ** 2) / 2) / (
+        sd * np.sqrt(2 * np.pi)
+    )
+    y = Axis.holding(frame["density_upper"], 0, normal.max(), most=5)
+    plot = framed(chart, x, y, TraitSpan.of(fit).title, "Density")
+    if not column:
+        plot.line(frame["trait"], normal, FAINT)
+    for (_, rows), colour in groups:
+        plot.band(rows["trait"], rows["density_lower"], rows["density_upper"], colour)
+        plot.line(rows["trait"], rows["density"], colour)
+    return chart
+
+
 def precision(fit: Fit, span: TraitSpan) -> list[Chart]:
     """Information and the standard error, both of the additive trait."""
     # The traits in a result file are rounded, so its rows are matched to the nearest points.

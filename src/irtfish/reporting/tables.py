@@ -1,19 +1,36 @@
 """The report's tables, as rows of finished text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
 from irtfish.analysis.checks.result import Checks
+from irtfish.analysis.checks.sizes import LEAST_OVERSTATEMENT, LEAST_RMSD, LEAST_SRMSR, LEAST_W
 from irtfish.results.comparison import Comparison
+from irtfish.results.controls import CODING, POPULATION, SLOPES
 from irtfish.results.fit import Fit
+from irtfish.wording import listed
 
 _MOST_ROWS = 2500  # More would make a browser slow.
 _MOST_FLAGGED = 30  # in a list that is meant to be read through
 Record = Mapping[Any, Any]
+# Each check's title and key in the summary, and its size's title, key and least value that matters.
+_WHOLE_TEST = (
+    (
+        "One trait",
+        "unidimensional",
+        "Reliability overstated by",
+        "reliability_overstated",
+        LEAST_OVERSTATEMENT,
+    ),
+    ("Correlations", "correlations_fit", "SRMSR", "srmsr", LEAST_SRMSR),
+    ("Score distribution", "score_distribution_fits", "Cohen's w", "score_w", LEAST_W),
+    ("Single cancellation", "single_cancellation", "SRMSR", "srmsr", LEAST_SRMSR),
+    ("Double cancellation", "double_cancellation", "SRMSR", "srmsr", LEAST_SRMSR),
+)
 
 
 @dataclass(frozen=True)
@@ -61,57 +78,72 @@ def _records(frame: pd.DataFrame, most: int = _MOST_ROWS) -> Sequence[Record]:
 
 
 def _against(row: Record, name: str, decimals: int = 2) -> Cell:
-    """A statistic beside its reference interval."""
+    """A statistic beside its reference interval. Lying outside is marked only in a flagged row."""
     value, lower, upper = (row[name + end] for end in ("", "_lower", "_upper"))
     if pd.isna([value, lower, upper]).any():
         return Cell(number(value, decimals))
     interval = f"{number(lower, decimals)} to {number(upper, decimals)}"
-    return Cell(number(value, decimals), interval, not lower <= value <= upper)
+    return Cell(number(value, decimals), interval, row["flagged"] and not lower <= value <= upper)
+
+
+def _size(row: Record, name: str, marked: bool = False) -> Cell:
+    """An effect size with its interval. An older folder has neither."""
+    value = row.get(f"{name}_corrected", row.get(name))
+    low, high = (number(row.get(name + end)) for end in ("_from", "_to"))
+    interval = "" if pd.isna(row.get(f"{name}_from")) else f"({low} to {high})"
+    return Cell(number(value), interval, marked)
 
 
 def item_fit(checks: Checks) -> PageTable:
     rows = (
         [
             Cell(row["item"], marked=row["flagged"], remark=row["reason"]),
+            _size(row, "rmsd", row["flagged"] and row.get("rmsd_corrected", 0) >= LEAST_RMSD),
+            _size(row, "loading", row.get("weak", False)),
             *(_against(row, name) for name in ("infit", "outfit", "item_rest")),
-            _against(row, "rest_chi2", 1),
-            Cell(number(row["p_value"], 3), marked=row["flagged"]),
+            number(row["p_value"], 3),
         ]
         for row in _records(checks.item_fit)
     )
-    headings = "Item", "Infit", "Outfit", "Item-rest r", "Rest-score χ²", "p"
+    headings = "Item", "RMSD", "Loading", "Infit", "Outfit", "Item-rest r", "p"
     return _table("item_fit.csv", headings, 1, rows, len(checks.item_fit))
 
 
 def pairs(checks: Checks) -> PageTable:
     flagged = checks.pair_fit[checks.pair_fit["flagged"].astype(bool)]
     worst = flagged.sort_values("q3", key=abs, ascending=False, kind="stable")[:_MOST_FLAGGED]
-    rows = ([row["item_a"], row["item_b"], _against(row, "q3")] for row in _records(worst))
+    rows = ([row["item_a"], row["item_b"], _size(row, "q3")] for row in _records(worst))
     return _table("pair_fit.csv", ("Flagged pair", "", "Q3"), 2, rows, len(flagged))
 
 
+def clusters(checks: Checks) -> PageTable:
+    items = checks.item_fit
+    members = items[items["cluster"] > 0].groupby("cluster")["item"] if "cluster" in items else []
+    rows = ([str(cluster), listed(names, _MOST_FLAGGED)] for cluster, names in members)
+    return _table("item_fit.csv", ("Cluster", "Items that share more than the trait"), 2, rows)
+
+
+def _standing(passes: bool | None) -> Cell:
+    return Cell({True: "passes", False: "fails", None: "–"}[passes], marked=passes is False)
+
+
 def whole_test(checks: Checks) -> PageTable:
+    """Without the checks that were not made."""
     summary = vars(checks.summary)
-    sizes = {
-        row["condition"]: _against(row, "severity", 1) for row in _records(checks.cancellation)
-    }
-    tests = (
-        ("One dimension", "unidimensional", _against(summary, "eigenvalue")),
-        ("Single cancellation", "single_cancellation", sizes.get("single", Cell("–"))),
-        ("Double cancellation", "double_cancellation", sizes.get("double", Cell("–"))),
-        ("Score distribution", "score_distribution_fits", Cell("")),
-    )
-    words = {True: "passes", False: "fails", None: "no check"}
-    rows = (
+    rows = [
         [
             title,
-            Cell(words[summary[name]], marked=summary[name] is False),
-            replace(size, marked=summary[name] is False),  # Only a large value is a fault.
-            number(summary[name.removesuffix("_fits") + "_p_value"], 3),
+            _standing(summary[verdict]),
+            measure,
+            _size(summary, size, summary[verdict] is False),
+            number(least),
+            number(summary[verdict.removesuffix("_fits").removesuffix("_fit") + "_p_value"], 3),
         ]
-        for title, name, size in tests
-    )
-    return _table("fit.json", ("Check", "Verdict", "Statistic", "p"), 2, rows)
+        for title, verdict, measure, size, least in _WHOLE_TEST
+        if summary[verdict] is not None
+    ]
+    headings = "Check", "Verdict", "Measure of size", "Size", "Matters from", "p"
+    return _table("fit.json", headings, 3, rows)
 
 
 def splits(checks: Checks) -> PageTable:
@@ -131,7 +163,7 @@ def estimates(fit: Fit, of_items: bool) -> PageTable:
     """The items' parameters, or all the others."""
     frame, names = fit.parameters, [item.name for item in fit.data.coding.items]
     is_item = frame["item"].isin(names) & ~frame["parameter"].isin(["trait_sd", "coefficient"])
-    frame = frame[is_item == of_items]
+    frame = frame[(is_item == of_items) & (frame["parameter"] != "trait_shape")]  # That is drawn.
     # A reversed item's codes fall, and by their codes alone its thresholds would seem disordered.
     before = {
         (item.name, code): lower
@@ -208,31 +240,46 @@ def ranking(comparison: Comparison) -> PageTable:
     return _table("comparison.csv", headings, 1, rows, len(comparison.table))
 
 
+def controls(frame: pd.DataFrame) -> PageTable:
+    refitted = {CODING: "reversed", SLOPES: "with slopes", POPULATION: "flexible"}
+    rows = []
+    for row in _records(frame):
+        aside = refitted[row["control"]] if row["refitted"] else "as in the ranking"
+        aside += "" if row["trusted"] else ", not trusted"
+        numbers = (number(row[name], 1) for name in ("elpd_loo", "elpd_diff", "elpd_diff_se"))
+        control = row["control"].capitalize() if row["winner"] else ""
+        rows.append([control, row["model"], Cell(aside, marked=not row["trusted"]), *numbers])
+    headings = "Control", "Model", "", "elpd_loo", "Difference", "SE"
+    return _table("controls.csv", headings, 3, rows)
+
+
 def criteria(fits: Mapping[str, Fit]) -> PageTable:
+    names = "elpd_loo", "p_loo", "waic", "dic", "aic", "bic"
     rows = [
         [
             label,
             number(fit.indices.n_parameters, 0),
-            *(number(getattr(fit.indices, x), 1) for x in ("p_loo", "waic", "dic", "aic", "bic")),
+            *(number(getattr(fit.indices, name), 1) for name in names),
             number(fit.indices.reliability),
         ]
         for label, fit in fits.items()
     ]
-    headings = "Model", "Parameters", "p_loo", "WAIC", "DIC", "AIC", "BIC", "Reliability"
+    headings = "Model", "Parameters", *names[:2], "WAIC", "DIC", "AIC", "BIC", "Reliability"
     return _table("fit.json", headings, 1, rows)
 
 
 def checks_by_model(fits: Mapping[str, Fit]) -> PageTable:
+    summaries = {label: vars(fit.checks.summary) for label, fit in fits.items() if fit.checks}
+    made = [x for x in _WHOLE_TEST if any(found[x[1]] is not None for found in summaries.values())]
     rows = [
         [
             label,
-            f"{fit.checks.summary.items_flagged:,} of {fit.data.items:,}",
-            f"{fit.checks.summary.pairs_flagged:,} of {fit.checks.summary.pairs_checked:,}",
-            *(row[1] for row in whole_test(fit.checks).rows),
+            f"{summary['items_flagged']:,} of {fits[label].data.items:,}",
+            f"{summary['pairs_flagged']:,} of {summary['pairs_checked']:,}",
+            number(summary["srmsr_corrected"], 3),
+            *(_standing(summary[verdict]) for _, verdict, *_ in made),
         ]
-        for label, fit in fits.items()
-        if fit.checks
+        for label, summary in summaries.items()
     ]
-    checked = next((fit.checks for fit in fits.values() if fit.checks), None)
-    tests = [row[0].text for row in whole_test(checked).rows] if checked else []
-    return _table("fit.json", ("Model", "Items flagged", "Pairs flagged", *tests), 1, rows)
+    headings = "Model", "Items flagged", "Pairs flagged", "SRMSR", *(title for title, *_ in made)
+    return _table("fit.json", headings, 1, rows)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from irtfish.errors import InputError
 from irtfish.options import CURVE_OPTIONS
 from irtfish.results.fit import Fit
 from irtfish.wording import counted, listed
+
+if TYPE_CHECKING:
+    from irtfish.results.conclusion import Conclusion
 
 # A model is ruled out when it trails by more than this many errors, and by more than LEAST_LEAD:
 # the standard error of a very small difference is itself unreliable.
@@ -31,6 +35,14 @@ class Comparison:
     failures: dict[str, str]  # by label, why there is no fit
     contenders: tuple[str, ...]  # the best trusted model, and those that the data do not rule out
     verdict: str
+    controls: pd.DataFrame | None = None  # None unless they were fitted
+
+    @cached_property
+    def conclusion(self) -> "Conclusion":
+        """What the ranking and its controls show about the trait's scale."""
+        from irtfish.results.conclusion import conclusion_of  # which builds on this module
+
+        return conclusion_of(self)
 
     @property
     def chosen(self) -> str | None:
@@ -68,6 +80,12 @@ def candidates(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["trusted"] & (table["same_as"] == "")]
 
 
+def clear_margin(rows: pd.DataFrame) -> "pd.Series[float]":
+    """For each row, the least difference in elpd_loo that rules a model out."""
+    error = (rows["elpd_diff_se"] ** 2 + rows["elpd_diff_mcse"] ** 2) ** 0.5
+    return (ERRORS * error).clip(lower=LEAST_LEAD)
+
+
 def built_in(fit: Fit) -> models.Model | None:
     """The fit's model, unless it came from a user's file, which may have any name."""
     return next((m for m in models.MODELS if m.name == fit.run.options["model"]), None)
@@ -84,7 +102,7 @@ def _canonical_name(fit: Fit) -> str:
 
 def _one_likelihood(a: Fit, b: Fit) -> bool:
     def recipe(fit: Fit) -> list[Any]:
-        names = (*CURVE_OPTIONS, "priors", "dif", "anchor")
+        names = (*CURVE_OPTIONS, "priors", "population", "dif", "anchor")
         return [_canonical_name(fit), fit.scale.design, *(fit.run.options[n] for n in names)]
 
     # A user's file, anchor values and person columns can change while their names stay.
@@ -205,8 +223,7 @@ def rank(fits: Mapping[str, Fit], failures: Mapping[str, str] | None = None) -> 
     _refuse_different_data(fits)
     failures, ranked = dict(failures or {}), _ranked(fits)
     rivals = candidates(ranked)
-    error = np.hypot(rivals["elpd_diff_se"], rivals["elpd_diff_mcse"])
-    ruled_out = -rivals["elpd_diff"] > np.maximum(ERRORS * error, LEAST_LEAD)
+    ruled_out = -rivals["elpd_diff"] > clear_margin(rivals)
     contenders, beaten = tuple(rivals.index[~ruled_out]), rivals.index[ruled_out]
     verdict = " ".join([_choice(rivals, contenders), *_caveats(ranked, failures)])
 

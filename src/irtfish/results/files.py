@@ -25,11 +25,11 @@ from irtfish.data.coded import Coding, structure_of
 from irtfish.data.regression import LatentRegression, Term
 from irtfish.errors import InputError
 from irtfish.results import format_1
-from irtfish.results.fit import Data, Diagnostics, Fit, Pointwise, Run, Scale
+from irtfish.results.fit import Data, Diagnostics, Fault, Fit, Pointwise, Run, Scale, Verdict
 from irtfish.system.tables import read_table, write_table
 from irtfish.system.writing import FORMAT_VERSION, FilePath
 
-_FIT_TABLES = ("parameters", "persons", "information", "thresholds", "dif", "anchors")
+_FIT_TABLES = ("parameters", "persons", "information", "thresholds", "dif", "anchors", "population")
 _CHECK_TABLES = tuple(field.name for field in fields(Checks) if field.name != "summary")
 _ARRAYS, _POSTERIOR = "arrays.npz", "posterior.nc"
 # What takes long to read, and neither scoring nor ranking uses.
@@ -101,6 +101,7 @@ def write_fit(fit: Fit, folder: Path) -> None:
     words = ("model", "title", "formula", "method", "trusted", "problems", "findings")
     record = {
         **{name: getattr(fit, name) for name in words},
+        "verdict": asdict(fit.verdict),
         "data": vars(fit.data) | {"coding": fit.data.coding.to_json()},
         **{name: asdict(getattr(fit, name)) for name in ("indices", "diagnostics", "scale", "run")},
         "checks": fit.checks and asdict(fit.checks.summary),
@@ -115,6 +116,10 @@ def _scale(record: dict[str, Any]) -> Scale:
     regression = LatentRegression(terms, levels, design["group"])
     record = record | {"design": regression, "falling_items": tuple(record["falling_items"])}
     return Scale(**record)
+
+
+def _verdict(record: dict[str, Any]) -> Verdict:
+    return Verdict(**record | {"faults": tuple(Fault(**fault) for fault in record["faults"])})
 
 
 def _numbers(record: dict[str, Any], optional: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -208,6 +213,7 @@ def read_fit(path: FilePath, without: Collection[BulkyPart] = ()) -> Fit:
             **{name: record[name] for name in ("model", "title", "formula", "method")},
             problems=tuple(record["problems"]),
             findings=tuple(record["findings"]),
+            verdict=_verdict(record["verdict"]),
             data=Data(**data),
             indices=Indices(**_numbers(record["indices"])),
             diagnostics=Diagnostics(**_numbers(record["diagnostics"], optional)),

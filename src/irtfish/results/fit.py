@@ -21,6 +21,13 @@ def coordinate(item: str, category: str) -> str:
     return ":".join(filter(None, [item, category]))
 
 
+def share_flagged(persons: pd.DataFrame) -> float | None:
+    if "lz" not in persons:
+        return None
+    weights = persons["lz"].notna() * persons.get("count", 1)
+    return float(weights[persons["flagged"]].sum() / weights.sum()) if weights.any() else None
+
+
 @dataclass(frozen=True)
 class Data:
     """What was read."""
@@ -72,6 +79,27 @@ class Scale:
 
 
 @dataclass(frozen=True)
+class Fault:
+    """One way in which the model does not describe the data."""
+
+    kind: str  # a word for programs to test
+    problem: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On the model, and not on the computation."""
+
+    fits: bool | None  # None if it was not checked
+    summary: str
+    faults: tuple[Fault, ...] = ()  # worst first
+
+
+UNCHECKED = Verdict(None, "The model's fit was not checked, as --no-checks was given.")
+
+
+@dataclass(frozen=True)
 class Pointwise:
     """Leave-one-out terms, for pairing with those of another fit. Each array is (rows,).
 
@@ -93,6 +121,7 @@ class Fit:
     method: str
     problems: tuple[str, ...]  # why the computation is not trusted
     findings: tuple[str, ...]  # what a user should know about the estimates
+    verdict: Verdict
     data: Data
     indices: Indices
     diagnostics: Diagnostics
@@ -112,6 +141,7 @@ class Fit:
     thresholds: pd.DataFrame | None = None
     dif: pd.DataFrame | None = None
     anchors: pd.DataFrame | None = None
+    population: pd.DataFrame | None = None  # the density of a flexible one
 
     @property
     def trusted(self) -> bool:
@@ -120,11 +150,7 @@ class Fit:
     @property
     def share_of_persons_flagged(self) -> float | None:
         """Among the persons who have a person-fit statistic, with each row's --count."""
-        if "lz" not in self.persons:
-            return None
-        weights = self.persons["lz"].notna() * self.persons.get("count", 1)
-        flagged = weights[self.persons["flagged"]]
-        return float(flagged.sum() / weights.sum()) if weights.any() else None
+        return share_flagged(self.persons)
 
     def __repr__(self) -> str:
         verdict = "trusted" if self.trusted else "NOT trusted"

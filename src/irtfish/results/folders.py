@@ -1,21 +1,22 @@
 """The folder of a comparison, which holds one for each fit, or that of a single fit."""
 
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from irtfish.errors import InputError
 from irtfish.results.comparison import Comparison, rank
-from irtfish.results.files import read_fit, read_record, write_fit, write_record
+from irtfish.results.files import StoredFit, read_fit, read_record, write_fit, write_record
 from irtfish.results.fit import Fit
 from irtfish.system.tables import write_table
 from irtfish.system.writing import REPORT, FilePath
 
 Result = Fit | Comparison
-_RECORD, _TABLE = "comparison.json", "comparison.csv"
+_RECORD, _TABLE, _CONTROLS = "comparison.json", "comparison.csv", "controls.csv"
 
 
 def check_labels(labels: list[str]) -> None:
     """Each label must be able to name a folder of its own, on any file system."""
-    taken = {"", ".", "..", REPORT, _RECORD, _TABLE, "fit.json"}
+    taken = {"", ".", "..", REPORT, _RECORD, _TABLE, _CONTROLS, "fit.json"}
     for label in labels:
         if label.casefold() in taken or set(label) & set("/\\\0"):
             raise InputError(f"{label!r} cannot name a model's folder. Give it another name.")
@@ -37,9 +38,11 @@ def write_result(result: Result, folder: Path) -> None:
         (folder / label).mkdir()
         write_fit(fit, folder / label)
     write_table(result.table, folder / _TABLE)
+    if result.controls is not None:
+        write_table(result.controls, folder / _CONTROLS)
     names = ("chosen", "decisive", "contenders", "verdict", "trusted", "failures")
     record = {"models": list(result.fits), **{name: getattr(result, name) for name in names}}
-    write_record(record, folder / _RECORD)
+    write_record(record | {"conclusion": asdict(result.conclusion)}, folder / _RECORD)
 
 
 def read_result(path: FilePath) -> Result:
@@ -51,4 +54,5 @@ def read_result(path: FilePath) -> Result:
     if not (labels and isinstance(labels, list) and isinstance(failures, dict)):
         raise InputError(f"{folder / _RECORD} is damaged: it does not list its models.")
     check_labels(list(map(str, labels)))
-    return rank({label: read_fit(folder / label) for label in map(str, labels)}, failures)
+    ranked = rank({label: read_fit(folder / label) for label in map(str, labels)}, failures)
+    return replace(ranked, controls=StoredFit(folder, record).table("controls"))

@@ -5,6 +5,7 @@ the estimates.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,34 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from irtfish.analysis.checks.result import Checks
-from irtfish.results.fit import Fit, coordinate
+from irtfish.results.fit import UNCHECKED, Fault, Fit, Verdict, coordinate
 from irtfish.scoring.posteriors import reliability
+from irtfish.wording import counted, listed
 
 # Whether a file agrees, with its name. Each check may rely on those before it.
 Verdicts = Iterator[tuple[str, bool]]
 # Relative. The record and the arrays hold every digit, and the tables six.
 _EXACT, _ROUNDED = 1e-10, 1e-5
+_TESTS = {
+    "unidimensional": "the number of dimensions",
+    "single_cancellation": "single cancellation",
+    "double_cancellation": "double cancellation",
+    "score_distribution_fits": "the score distribution",
+}
+
+
+def _verdict(checks: dict[str, Any] | None) -> dict[str, Any]:
+    """These folders have no effect sizes, so all that can be said is which tests failed."""
+    if not checks:
+        return asdict(UNCHECKED)
+    failed = [text for name, text in _TESTS.items() if checks[name] is False]
+    counts = {noun: checks[f"{noun}s_flagged"] for noun in ("item", "pair")}
+    failed += [counted(n, noun) for noun, n in counts.items() if n]
+    if not failed:
+        return asdict(Verdict(True, "The checks find no misfit."))
+    problem = f"The checks find misfit in {listed(failed)}, but it may be too small to matter."
+    fault = Fault("unsized", problem, "Fit the model again to see its size.")
+    return asdict(Verdict(False, "An earlier version judged this fit by p-values alone.", (fault,)))
 
 
 def migrated_record(record: dict[str, Any]) -> dict[str, Any]:
@@ -29,9 +51,9 @@ def migrated_record(record: dict[str, Any]) -> dict[str, Any]:
     diagnostics.setdefault("proposals", weighed)
     if options["priors"] == "default":
         options["priors"] = "wide"
-    options["exact_anchors"] = bool(options["anchor"])
+    options |= {"exact_anchors": bool(options["anchor"]), "population": "normal"}
     record["scale"] |= {"origin": 0.0, "unit": 1.0}
-    return record | {"sha256": None}
+    return record | {"sha256": None, "verdict": _verdict(record["checks"])}
 
 
 def migrated_arrays(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,6 +67,7 @@ def migrated_arrays(stored: Mapping[str, Any]) -> dict[str, Any]:
         mean = arrays[f"{which}_trait_mean"][:, None] + differences
         z = (arrays[f"{which}_points"] - mean[:, :, None]) / sd
         arrays |= {f"{which}_log_density": -(z**2) / 2, f"{which}_tilt": z / sd}
+        arrays |= {f"{which}_normal_sd": sd[:, :, 0], f"{which}_amplitude": np.zeros((len(sd), 0))}
     return arrays
 
 

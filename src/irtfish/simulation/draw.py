@@ -76,6 +76,7 @@ def _item_values(recipe: Recipe, items: ItemModel) -> tuple[Draws, TableAt]:
         values = items.table_at(0.5, np.arange(2.0))[1].reported()
         for name in values.columns.keys() & given.keys():
             values[name][0] = given[name]
+        values["trait_shape"][0] = recipe.given.trait_shape()
         return values, partial(items.table_given, given)
     if recipe.simulating.values == PRIOR:
         values = prior_draws(items).take([-1])
@@ -84,9 +85,11 @@ def _item_values(recipe: Recipe, items: ItemModel) -> tuple[Draws, TableAt]:
     return values.reported(), partial(items.table, values, precise=True)
 
 
-def _standard_traits(items: ItemModel, n_persons: int, rng: np.random.Generator) -> Floats:
+def _standard_traits(
+    items: ItemModel, shape: Floats, n_persons: int, rng: np.random.Generator
+) -> Floats:
     """(persons,) From the population that the model's program emits, at an SD of 1."""
-    start = 0.5 if items.modelling.slopes else {"trait_sd": [1.0]}
+    start = {"trait_sd": [] if items.modelling.slopes else [1.0], "trait_shape": shape}
     table = items.table_at(start, np.linspace(-7, 7, _POINTS))[0]
     return prior_quantiles(table, ndtr(rng.standard_normal(n_persons)))
 
@@ -119,7 +122,8 @@ def draw(recipe: Recipe, seed: int, progress: Progress) -> Simulation:
         values, table_at = _item_values(recipe, items)
         if recipe.trait_sd is not None:
             values["trait_sd"][:] = recipe.trait_sd
-        trait = Moments.of(values).trait_sd[0, 0] * _standard_traits(items, recipe.persons, rng)
+        standard = _standard_traits(items, values["trait_shape"][0], recipe.persons, rng)
+        trait = Moments.of(values).trait_sd[0, 0] * standard
         responses = respond(table_at, trait, rng)
 
     ids, rate = np.arange(1, recipe.persons + 1), recipe.simulating.missing_rate

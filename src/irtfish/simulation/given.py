@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
+from irtfish.core import shapes
 from irtfish.core.arrays import Floats
 from irtfish.data.coded import Item
 from irtfish.errors import InputError
@@ -32,6 +34,13 @@ class Given:
         if not value >= 0:
             raise InputError(f"In {self.file.path}, trait_sd must be a number, 0 or above.")
         return value
+
+    def trait_shape(self) -> tuple[float, ...]:
+        """Empty for a normal population."""
+        shape, needed = self.file.trait_shape, shapes.amplitudes().shape[1]
+        if shape and not (len(shape) == needed and np.isfinite(shape).all()):
+            raise InputError(f"In {self.file.path}, trait_shape needs {needed} numbers, or none.")
+        return shape
 
     def for_model(self, model: Model, modelling: Modelling, categories: int | None) -> "Given":
         """`categories` serves a model whose item values do not tell how many there are."""

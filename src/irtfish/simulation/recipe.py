@@ -101,6 +101,7 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
     model, modelling = choice.model, choice.modelling
     if given:
         given = given.for_model(model, modelling, simulating.categories)
+        modelling = replace(modelling, population="flexible" if given.trait_shape() else "normal")
     sizes = _sizes(model, simulating, given)
     persons = simulating.persons or (given and given.file.persons)
     if not persons:

@@ -9,6 +9,16 @@ int<lower=0, upper=1> irt_anchored;        // anchors set the trait's origin and
 int<lower=0, upper=1> irt_unit_sd;         // free slopes leave the first group's SD at 1
 int<lower=0, upper=1> irt_dif;             // each group has its own version of every item
 
+// A flexible population, as population.stan describes it. A normal one has no shapes.
+int<lower=0> irt_n_shapes;
+int<lower=0> irt_n_waves;                  // cosines, and then as many sines
+int<lower=0> irt_n_shape_points;
+real<lower=0> irt_frequency;               // of the longest wave
+tuple(matrix[irt_n_waves, irt_n_shapes],                          // each shape's amplitudes
+      vector[irt_n_shape_points],                                 // evenly spaced standard scores
+      matrix[irt_n_shape_points, irt_n_shapes]                    // each shape's value at those
+     ) irt_shapes;
+
 // The trait values at which the model computes its table. A frame is an origin and a unit for these
 // nodes. It follows the mean and SD of the first group that uses it, unless the nodes are fixed.
 int<lower=2> irt_n_nodes;

@@ -47,14 +47,21 @@ matrix irt_form_effects(matrix effect, int group, array[] int feature, array[] i
 }
 
 /**
- * Each node's log weight. Covariates tilt the weights, which must then be the density itself.
- * Otherwise they are made to sum to one, which stays right however small the SD gets.
+ * Each node's log weight. Covariates tilt the weights and move the waves, and the weights must then
+ * be the density itself. Otherwise they are made to sum to one, which stays right however small the
+ * SD gets.
  */
-vector irt_log_weights(vector log_density, real spacing, int tilted) {
-  real log_total = tilted ? -log(spacing) : log_sum_exp(log_density);
-  vector[size(log_density)] log_weight;
-  for (q in 1:size(log_density)) {
-    log_weight[q] = log_density[q] - log_total;
+vector irt_log_weights(vector normal_part, matrix wave_effect, real log_wave_total, real spacing,
+                       int tilted) {
+  vector[size(normal_part)] log_weight = normal_part;
+  for (k in 1:(tilted ? 0 : rows(wave_effect) %/% 2)) {
+    for (q in 1:size(log_weight)) {
+      log_weight[q] += wave_effect[k, q];
+    }
+  }
+  real log_total = tilted ? log_wave_total - log(spacing) : log_sum_exp(log_weight);
+  for (q in 1:size(log_weight)) {
+    log_weight[q] -= log_total;
   }
   return log_weight;
 }
@@ -87,11 +94,12 @@ real irt_score_constant(matrix log_prob, vector trait, int group, data matrix st
 
 /**
  * The sum over a block's persons of log_sum_exp(log_weight + the effects of their features). Stan's
- * fused GLM gives the first node's term minus that, with analytic gradients.
+ * fused GLM gives the first node's term minus that, with analytic gradients. phase says how far each
+ * covariate moves a flexible population's waves, and is empty if there is none of either.
  */
 real irt_block_log_lik(array[] int block_facts, matrix effect, matrix of_form, vector log_weight,
-                       array[] int feature, data matrix features, data vector feature_totals,
-                       data matrix fill_weight) {
+                       matrix wave_effect, vector phase, array[] int feature, data matrix features,
+                       data vector feature_totals, data matrix fill_weight) {
   int count = block_facts[1];           // the persons who gave each pattern
   int n_patterns = block_facts[2];
   int columns_before = block_facts[3];
@@ -120,17 +128,19 @@ real irt_block_log_lik(array[] int block_facts, matrix effect, matrix of_form, v
     for (c in 1:n_columns) {
       at_first_node += feature_totals[columns_before + c] * of_column[c, 1];
     }
-    return count * (at_first_node - categorical_logit_glm_lpmf(
-      1 | block(features, 1, columns_before + 1, n_patterns, n_columns), intercept, of_column));
+    if (size(phase) == 0) {
+      return count * (at_first_node - categorical_logit_glm_lpmf(
+        1 | block(features, 1, columns_before + 1, n_patterns, n_columns), intercept, of_column));
+    }
   }
 
   // Each pattern's effects are added up at a few nodes, and the GLM's product fills in the others.
-  matrix[n_patterns, n_tabulated] of_pattern;
+  matrix[n_patterns, filled * n_tabulated] of_pattern;
   vector[n_patterns] terms;
-  if (n_columns > 0) {
+  if (filled && n_columns > 0) {
     of_pattern = block(features, 1, columns_before + 1, n_patterns, n_columns) * of_column;
   }
-  for (q in 1:n_tabulated) {
+  for (q in 1:cols(of_pattern)) {
     for (p in 1:n_patterns) {
       if (form_for_each) {
         of_pattern[p, q]
@@ -140,12 +150,47 @@ real irt_block_log_lik(array[] int block_facts, matrix effect, matrix of_form, v
     }
     at_first_node += fill_weight[q, nodes_before + 1] * sum(terms);
   }
-  return count * (at_first_node - categorical_logit_glm_lpmf(
-    1 | of_pattern, intercept, block(fill_weight, 1, nodes_before + 1, n_tabulated, n_nodes)));
+  if (size(phase) == 0) {
+    return count * (at_first_node - categorical_logit_glm_lpmf(
+      1 | of_pattern, intercept, block(fill_weight, 1, nodes_before + 1, n_tabulated, n_nodes)));
+  }
+
+  // The cosines and sines of each pattern's phase join the GLM's predictors, in either form.
+  int n_waves = rows(wave_effect);
+  int n_others = filled ? n_tabulated : n_columns;
+  matrix[n_patterns, n_others + n_waves] by_pattern;
+  matrix[n_others + n_waves, n_nodes] by_node;
+  for (c in 1:n_others) {
+    for (p in 1:n_patterns) {
+      by_pattern[p, c] = filled ? of_pattern[p, c] : features[p, columns_before + c];
+    }
+    for (q in 1:n_nodes) {
+      by_node[c, q] = filled ? fill_weight[c, nodes_before + q] : of_column[c, q];
+    }
+  }
+  for (p in 1:n_patterns) {
+    terms[p] = 0;
+    for (c in 1:size(phase)) {
+      terms[p] += features[p, columns_before + c] * phase[c];
+    }
+  }
+  matrix[n_patterns, n_waves] wave = irt_cosines_and_sines(terms, n_waves %/% 2);
+  for (k in 1:n_waves) {
+    for (p in 1:n_patterns) {
+      by_pattern[p, n_others + k] = wave[p, k];
+      terms[p] = wave[p, k];
+    }
+    for (q in 1:n_nodes) {
+      by_node[n_others + k, q] = wave_effect[k, nodes_before + q];
+    }
+    at_first_node += sum(terms) * wave_effect[k, nodes_before + 1];
+  }
+  return count * (at_first_node - categorical_logit_glm_lpmf(1 | by_pattern, intercept, by_node));
 }
 
-/** population holds the groups' means, their SDs and the covariates' coefficients. */
-real irt_marginal_log_lik(array[] matrix tables, tuple(vector, vector, vector) population,
+/** population is what irt_normal_and_waves returns. */
+real irt_marginal_log_lik(array[] matrix tables, tuple(vector, vector, vector, real) population,
+                          data real frequency, vector coefficient,
                           tuple(vector, vector) frames, array[] int frame, data vector nodes,
                           data tuple(vector, matrix) grid,
                           tuple(array[] int, array[] int, array[] int) item_rows, int sufficient,
@@ -153,7 +198,7 @@ real irt_marginal_log_lik(array[] matrix tables, tuple(vector, vector, vector) p
                           tuple(array[] int, array[] int, array[] int) forms,
                           tuple(array[,] int, array[] int, array[] int) blocks,
                           data matrix features, data vector feature_totals) {
-  int n_covariates = size(population.3);
+  int n_covariates = size(coefficient);
   int n_effects = n_covariates + (sufficient ? 1 : size(item_rows.2)) + size(item_rows.1);
   real total = 0;
   for (g in 1:size(frame)) {
@@ -168,21 +213,28 @@ real irt_marginal_log_lik(array[] matrix tables, tuple(vector, vector, vector) p
       trait[q] = origin + unit * nodes[q];
     }
     vector[size(nodes)] tilt = irt_log_density_and_tilt(nodes, start, unit, sd).2;
-    vector[size(grid.1)] log_weight
-      = irt_log_weights(irt_log_density_and_tilt(grid.1, start, unit, sd).1, spacing, n_covariates);
+    matrix[size(population.3), size(grid.1)] wave_effect
+      = irt_wave_effects(population.3, grid.1, frequency * start / sd, frequency * unit / sd);
+    vector[size(grid.1)] log_weight = irt_log_weights(
+      irt_log_density_and_tilt(grid.1, start, unit, sd).1, wave_effect, population.4, spacing,
+      n_covariates);
+    vector[size(population.3) > 0 ? n_covariates : 0] phase;
+    for (c in 1:size(phase)) {
+      phase[c] = frequency * coefficient[c] / sd;
+    }
     matrix[n_effects, size(nodes)] effect = irt_feature_effects(
-      tables[frame[g]], trait, tilt, population.3, sufficient, item_rows.1, item_rows.2, item_rows.3);
+      tables[frame[g]], trait, tilt, coefficient, sufficient, item_rows.1, item_rows.2, item_rows.3);
     matrix[forms.3[g + 1] - forms.3[g], size(nodes)] of_form
       = irt_form_effects(effect, g, forms.1, forms.2, forms.3);
 
-    total += irt_tilt_constant(population.3, sd, g, totals.3);
+    total += irt_tilt_constant(coefficient, sd, g, totals.3);
     if (sufficient) {
       total += irt_score_constant(tables[frame[g]], trait, g, totals.1, totals.2, item_rows.2,
                                   item_rows.3);
     }
     for (b in (blocks.2[g] + 1):blocks.2[g + 1]) {
-      total += irt_block_log_lik(blocks.1[b], effect, of_form, log_weight, blocks.3, features,
-                                 feature_totals, grid.2);
+      total += irt_block_log_lik(blocks.1[b], effect, of_form, log_weight, wave_effect, phase,
+                                 blocks.3, features, feature_totals, grid.2);
     }
   }
   return total;

@@ -1,8 +1,11 @@
 // The trait's distribution, and the nodes that follow it.
+//
+// Its log density is that of a normal part, plus a sum of cosines and sines of that part's standard
+// score. A normal population has no such waves.
 
 /**
- * The population's shape, at the distances start + unit * nodes from its mean. The first vector is
- * the log density. Moving the mean up by m adds m times the second to it, less m^2 / (2 * sd^2).
+ * The normal part, at the distances start + unit * nodes from its mean. The first vector is the log
+ * density. Moving the mean up by m adds m times the second to it, less m^2 / (2 * sd^2).
  */
 tuple(vector, vector) irt_log_density_and_tilt(data vector nodes, real start, real unit, real sd) {
   vector[size(nodes)] log_density;
@@ -14,6 +17,75 @@ tuple(vector, vector) irt_log_density_and_tilt(data vector nodes, real start, re
     tilt[q] = z / sd;
   }
   return (log_density, tilt);
+}
+
+/**
+ * The normal part's means and SDs, the waves' amplitudes, and the log of the factor by which they
+ * raise the density's integral. The normal part is placed so that the whole has these means and SDs.
+ */
+tuple(vector, vector, vector, real) irt_normal_and_waves(vector means, vector sds, vector shape,
+                                                         data tuple(matrix, vector, matrix) shapes) {
+  vector[size(means)] normal_means = means;
+  vector[size(sds)] normal_sds = sds;
+  vector[rows(shapes.1)] amplitude;
+  real log_total = 0;
+  if (size(shape) > 0) {
+    vector[size(shapes.2)] waves = shapes.3 * shape;
+    real total = 0;
+    real first = 0;
+    real second = 0;
+    for (q in 1:size(waves)) {
+      real weight = exp(waves[q] - 0.5 * square(shapes.2[q]));
+      total += weight;
+      first += weight * shapes.2[q];
+      second += weight * square(shapes.2[q]);
+    }
+    real spread = sqrt(second / total - square(first / total));
+    for (g in 1:size(sds)) {
+      normal_sds[g] = sds[g] / spread;
+      normal_means[g] = means[g] - normal_sds[g] * first / total;
+    }
+    amplitude = shapes.1 * shape;
+    log_total = log(total * (shapes.2[2] - shapes.2[1]) / sqrt(2 * pi()));
+  }
+  return (normal_means, normal_sds, amplitude, log_total);
+}
+
+/** The cosines and then the sines of 1, 2, ..., n times each phase, in a row for each. */
+matrix irt_cosines_and_sines(vector phase, int n) {
+  matrix[size(phase), 2 * n] wave;
+  for (p in 1:size(phase)) {
+    wave[p, 1] = cos(phase[p]);
+    wave[p, n + 1] = sin(phase[p]);
+    for (k in 2:n) {
+      wave[p, k] = wave[p, k - 1] * wave[p, 1] - wave[p, n + k - 1] * wave[p, n + 1];
+      wave[p, n + k] = wave[p, n + k - 1] * wave[p, 1] + wave[p, k - 1] * wave[p, n + 1];
+    }
+  }
+  return wave;
+}
+
+/**
+ * A column for each of the phases start + unit * nodes. Where covariates move a person's waves along
+ * by some phase, their sum is that phase's cosines and sines times the column.
+ */
+matrix irt_wave_effects(vector amplitude, data vector nodes, real start, real unit) {
+  int n = size(amplitude) %/% 2;
+  matrix[2 * n, size(nodes)] effect;
+  if (n > 0) {
+    vector[size(nodes)] phase;
+    for (q in 1:size(nodes)) {
+      phase[q] = start + unit * nodes[q];
+    }
+    matrix[size(nodes), 2 * n] wave = irt_cosines_and_sines(phase, n);
+    for (q in 1:size(nodes)) {
+      for (k in 1:n) {
+        effect[k, q] = amplitude[k] * wave[q, k] + amplitude[n + k] * wave[q, n + k];
+        effect[n + k, q] = amplitude[k] * wave[q, n + k] - amplitude[n + k] * wave[q, k];
+      }
+    }
+  }
+  return effect;
 }
 
 vector irt_group_means(vector trait_mean, vector group_mean) {

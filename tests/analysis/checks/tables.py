@@ -81,7 +81,7 @@ def table_of(structure, points, log_prob, trait_sd):
     log_prob = log_prob[:, None].astype(np.float32)
     z = points / trait_sd[:, None, None]
     moments = np.zeros(n_draws), np.zeros((n_draws, 0)), trait_sd[:, None]
-    population = Population(*moments, -(z**2) / 2, z / trait_sd[:, None, None])
+    population = normal_population(moments, z)
     return ProbabilityTable(structure, Quadrature(points), log_prob, population)
 
 
@@ -90,7 +90,13 @@ def with_population(table, coefficients, trait_sd, trait_mean=0.0):
     differences = np.pad(coefficients[:, : trait_sd.shape[1] - 1], ((0, 0), (1, 0)))
     z = (table.points - trait_mean - differences[:, :, None]) / trait_sd[:, :, None]
     moments = np.full(len(trait_sd), trait_mean), coefficients, trait_sd
-    return replace(table, population=Population(*moments, -(z**2) / 2, z / trait_sd[:, :, None]))
+    return replace(table, population=normal_population(moments, z))
+
+
+def normal_population(moments, z):
+    """From the standard scores (draws, groups, points) of the table's points."""
+    sd = moments[2]
+    return Population(*moments, -(z**2) / 2, z / sd[:, :, None], sd, np.zeros((len(sd), 0)))
 
 
 def dataset_of(responses, structure, counts=None, predictors=None, group=None):

@@ -1,17 +1,15 @@
 """The only tests of the checks that need Stan. The first two run a part of the checks' study."""
 
-import runpy
-
 import pandas as pd
 import pytest
 
 import irtfish
 
-from helpers import DATA, ROOT, cli, quick, rows
+from helpers import DATA, ROOT, cli, fitted, rows, study
 
 pytestmark = pytest.mark.stan
 
-STUDY = runpy.run_path(str(ROOT / "benchmarks" / "studies" / "checks.py"))
+STUDY = study("checks")
 
 
 def test_little_is_flagged_when_the_model_is_true():
@@ -26,13 +24,25 @@ def test_a_planted_fault_is_found(fault):
     assert list(STUDY["findings"]("fishburn1", 10, 0, fault).values()) == [True]
 
 
-def test_the_miskeyed_item_of_sat12_is_flagged():
-    fit = quick(
-        DATA / "sat12_raw.csv", key=DATA / "sat12_key.csv", missing="8", checks=True, seed=1
+def test_slopes_from_09_to_11_in_20000_persons_are_real_but_flag_nothing():
+    significant, flagged = STUDY["trivial_misfit"](0).values()
+    assert significant > 0.2
+    assert not flagged
+
+
+def sat12(model):
+    return fitted(
+        "sat12_raw", model, key=DATA / "sat12_key.csv", missing="8", omitted="wrong", checks=True
     )
-    item = fit.checks.item_fit.set_index("item").loc["Item.32"]
+
+
+@pytest.mark.parametrize("model", ["rasch", "2pl"])
+def test_the_miskeyed_item_of_sat12_is_flagged(model):
+    item = sat12(model).checks.item_fit.set_index("item").loc["Item.32"]
     assert item["flagged"]
-    assert item["item_rest"] < item["item_rest_lower"]
+    assert "barely measures" in item["reason"]
+    [weak] = (fault for fault in sat12(model).verdict.faults if fault.kind == "weak_items")
+    assert "--exclude=Item.32" in weak.remedy
 
 
 @pytest.mark.slow

@@ -22,6 +22,8 @@ _FEWEST_IN_CELL = 5  # persons; the mean of fewer is too rough to put in order
 _LEAST_VARIANCE = 0.005  # A group that always scores the same is not known to be exact.
 _CONTRASTS_AT_ONCE = 300_000  # so that they stay in the processor's cache
 _CROSSING = 0.01  # of the top score; curves that all but meet at a floor or ceiling do not cross
+_LEVELS = 0.2, 0.5, 0.8  # of probability, between which the curves' widths are compared
+_UNEVENNESS = 0.05  # in those widths, which reading them off the grid can cause
 
 
 def _examined(replication: Replication) -> Ints:
@@ -31,8 +33,25 @@ def _examined(replication: Replication) -> Ints:
     return np.sort(np.lexsort((scattered, -persons))[:_MOST_ITEMS])
 
 
-def cancellation(replication: Replication, structure: TestStructure) -> pd.DataFrame:
-    """The frame `cancellation`."""
+def is_additive(replication: Replication, structure: TestStructure) -> bool:
+    """Whether the items are binary, and their curves are one curve moved along the trait.
+
+    Only then does the model claim what cancellation tests. Such curves rise, and each takes equally
+    long to get from one probability to the next.
+    """
+    curves = replication.expected[0, _examined(replication)]
+    if structure.n_categories.max() > 2 or curves_cross(replication, structure):
+        return False
+    positions = np.arange(curves.shape[1])
+    reached = np.array([np.interp(_LEVELS, x, positions, np.nan, np.nan) for x in curves])
+    widths = [width[np.isfinite(width)] for width in np.diff(reached).T]
+    return all(np.ptp(x) < _UNEVENNESS * x.mean() for x in widths if len(x))
+
+
+def cancellation(
+    replication: Replication, structure: TestStructure, large_misfit: bool
+) -> pd.DataFrame:
+    """The frame `cancellation`. `large_misfit` says whether the test's SRMSR is large enough."""
     items = _examined(replication)
     counts = replication.counts.by_score[:, np.isin(structure.item, items)]
     sums = score_sums(counts, TestStructure(structure.n_categories[items]))
@@ -68,7 +87,7 @@ def cancellation(replication: Replication, structure: TestStructure) -> pd.DataF
             "violations_expected": violations[1:].mean(axis=0),
             **columns("severity", severity),
             "p_value": p_values,
-            "flagged": p_values <= LEVEL,
+            "flagged": (p_values <= LEVEL) & large_misfit,
         }
     )
 

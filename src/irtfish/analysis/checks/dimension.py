@@ -1,33 +1,58 @@
 """One overall check that a single trait explains how the items go together."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from irtfish.analysis.checks.clusters import find_clusters, overstatement
 from irtfish.analysis.checks.panels import Pairs
-from irtfish.analysis.checks.reference import ratio
+from irtfish.analysis.checks.reference import LEVEL, interval, p_value, ratio
 from irtfish.analysis.checks.replication import Replication
-from irtfish.core.arrays import Floats
+from irtfish.core.arrays import Floats, Ints
 
 _MOST_DENSE_ITEMS = 200  # Beyond this, iterating is quicker than finding every eigenvalue.
 _LOWEST_RELIABILITY = 0.3  # dividing by less would magnify little but noise
 
 
-def largest_eigenvalues(replication: Replication, pairs: Pairs) -> Floats:
-    """The stack of the largest eigenvalue of the Q3 that the items' curves leave unexplained.
+@dataclass(frozen=True)
+class Dimension:
+    eigenvalues: Floats  # stack; NaN with fewer than three pairs
+    cluster: Ints  # (items,) counted from 1, or 0 for an item that is in none
+    overstatement: Floats  # (3,) of the reliability, and the ends of its 95% interval
+
+
+def dimension(replication: Replication, pairs: Pairs) -> Dimension:
+    """Clusters are looked for only where the eigenvalue shows that there is something to find."""
+    n_sets, n_items = replication.residuals.infit.shape
+    cluster, undefined = np.zeros(n_items, dtype=np.int64), np.full(3, np.nan)
+    if len(pairs) < 3:
+        return Dimension(np.full(n_sets, np.nan), cluster, undefined)
+    residuals = np.nan_to_num(np.array(list(_unexplained(replication, pairs))), copy=False)
+    eigenvalues = _largest_eigenvalues(residuals, pairs)
+    if p_value(eigenvalues) <= LEVEL:
+        cluster = find_clusters(residuals, pairs, n_items)
+    if not cluster.any():
+        return Dimension(eigenvalues, cluster, np.r_[0, undefined[1:]])
+    stack = overstatement(replication, residuals, pairs, cluster)
+    lower, upper = interval(stack[1:])
+    found = stack[0] - np.array([stack[1:].mean(), upper, lower])
+    return Dimension(eigenvalues, cluster, np.clip(found, 0, max(replication.reliability, 0)))
+
+
+def _largest_eigenvalues(residuals: Floats, pairs: Pairs) -> Floats:
+    """The stack of the largest eigenvalue, from that of the residuals' correlations (pairs,).
 
     A pair that fewer persons answered is shrunk to carry no more noise than the others, and one
-    that is not listed counts as 0. NaN with fewer than three pairs.
+    that is not listed counts as 0.
     """
-    if len(pairs) < 3:
-        return np.full(len(replication.residuals.q3), np.nan)
     items, (a, b) = np.unique([pairs.a, pairs.b], return_inverse=True)
     size = len(items)
     weight = np.sqrt(pairs.persons / pairs.persons.max())
     largest = []
-    for q3 in _unexplained(replication, pairs):
-        entries = np.where(np.isfinite(q3), q3, 0) * weight
+    for q3 in residuals:
+        entries = q3 * weight
         if size > _MOST_DENSE_ITEMS:
             largest.append(_largest_sparse(csr_array((entries, (a, b)), shape=(size, size))))
         else:

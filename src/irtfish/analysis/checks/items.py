@@ -5,7 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from irtfish.analysis.checks.reference import LEVEL, columns, interval, p_value, standardised
+from irtfish.analysis.checks import sizes
+from irtfish.analysis.checks.loadings import loadings
+from irtfish.analysis.checks.reference import (
+    LEVEL,
+    columns,
+    interval,
+    p_value,
+    ratio,
+    standardised,
+)
 from irtfish.analysis.checks.replication import Replication
 from irtfish.core.arrays import Floats
 from irtfish.core.table import ProbabilityTable
@@ -26,11 +35,28 @@ _REASONS = {
     ),
     "rest_chi2": (None, "departs from its curve in some rest-score groups"),
 }
+_WEAK = "barely measures the trait"
 _FEWEST_PERSONS = 2.0  # in a bin; the mean of fewer would be drawn as if it were evidence
 
 
+def _rmsd(replication: Replication, table: ProbabilityTable) -> sizes.Size:
+    """(items,) Of the observed mean scores from the curve, as a share of the top score."""
+    persons = replication.persons @ replication.bins
+    share = ratio(persons, persons.sum(axis=(0, 2), keepdims=True))
+    weight = (np.sqrt(share) / (table.structure.n_categories[:, None] - 1)).astype(np.float32)
+    stack, at_draws = (
+        np.concatenate((residuals * weight).swapaxes(0, 1), axis=2)
+        for residuals in (replication.residuals.bin_residual, replication.bin_residuals)
+    )
+    return sizes.size_of(stack[0], stack[1:], sizes.squared_length(at_draws).mean(axis=0))
+
+
 def item_fit(
-    replication: Replication, item_rest: Floats, rest_chi2: Floats, names: Sequence[str]
+    replication: Replication,
+    table: ProbabilityTable,
+    item_rest: Floats,
+    rest_chi2: Floats,
+    names: Sequence[str],
 ) -> pd.DataFrame:
     """The frame `item_fit`, given the stacks (items,) of the two statistics of the rest score."""
     stacks = {
@@ -51,7 +77,16 @@ def item_fit(
         standardised(np.cbrt(rest_chi2)),
     ]
     p_values = p_value(np.fmax.reduce(deviations))
-    reasons = [_reason(found, item) if p <= LEVEL else "" for item, p in enumerate(p_values)]
+    rmsd, loading = _rmsd(replication, table), loadings(replication, item_rest, table)
+    low, high = sizes.USUAL_INFIT
+    odd_infit = found["infit"] < np.minimum(low, found["infit_lower"])
+    odd_infit |= found["infit"] > np.maximum(high, found["infit_upper"])
+    misfits = (p_values <= LEVEL) & ((rmsd.corrected >= sizes.LEAST_RMSD) | odd_infit)
+    weak = (loading["loading"] < sizes.WEAK_LOADING) & (loading["loading_to"] < sizes.USUAL_LOADING)
+    reasons = [
+        "; ".join(([_WEAK] if weak[item] else []) + (_reasons(found, item) if misfit else []))
+        for item, misfit in enumerate(misfits)
+    ]
     return pd.DataFrame(
         {
             "item": list(names),
@@ -60,18 +95,21 @@ def item_fit(
             "p_value": p_values,
             "flagged": [bool(reason) for reason in reasons],
             "reason": reasons,
+            **rmsd.columns("rmsd"),
+            **loading,
+            "weak": weak,
         }
     )
 
 
-def _reason(found: dict[str, Floats], item: int) -> str:
+def _reasons(found: dict[str, Floats], item: int) -> list[str]:
     reasons = []
     for name, (low, high) in _REASONS.items():
         if low and found[name][item] < found[f"{name}_lower"][item]:
             reasons.append(low)
         elif found[name][item] > found[f"{name}_upper"][item]:
             reasons.append(high)
-    return "; ".join(reasons)
+    return reasons
 
 
 def observed_curves(

@@ -15,6 +15,7 @@ from irtfish.analysis.checks.reference import (
     standard_deviation,
     without_skew,
 )
+from irtfish.analysis.checks.sizes import LEAST_Q3
 from irtfish.core.arrays import Bools, Floats
 
 _PAIRS_AT_ONCE = 20_000  # to bound the memory that sorting their replicates takes
@@ -32,7 +33,13 @@ def pair_fit(q3: Floats, pairs: Pairs, names: Sequence[str]) -> pd.DataFrame:
     frame = pd.DataFrame(
         {"item_a": label[pairs.a], "item_b": label[pairs.b], "persons": pairs.persons}
     ).join(found)
-    return frame.assign(flagged=outside & discoveries(2 * ndtr(-np.abs(found["z"].to_numpy()))))
+    real = outside & discoveries(2 * ndtr(-np.abs(found["z"].to_numpy())))
+    reach = (found["q3_upper"] - found["q3_lower"]) / 2
+    return frame.assign(
+        flagged=real & (found["q3"].abs() >= LEAST_Q3),
+        q3_from=(found["q3"] - reach).clip(lower=-1),
+        q3_to=(found["q3"] + reach).clip(upper=1),
+    )
 
 
 def _deviate(stack: Floats) -> Floats:

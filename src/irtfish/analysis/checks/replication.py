@@ -16,6 +16,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from irtfish.analysis.checks.correlations import correlations
 from irtfish.analysis.checks.curves import Curves
 from irtfish.analysis.checks.groups import GroupCounts, Grouping
 from irtfish.analysis.checks.panels import Panel, PanelData
@@ -35,6 +36,9 @@ class Replication:
     """Stacks have the observed data first along axis 0, and the replicates after it."""
 
     residuals: Residuals  # stack; the observed values are means over the draws
+    bin_residuals: Floats  # (draws, curve sets, items, bins) the observed ones at each draw
+    correlations: Floats  # (pairs,) of the observed scores
+    replicated_correlations: Floats  # (draws, 2, pairs) in two replicates at each draw
     counts: GroupCounts  # stack
     scores: Ints  # stack of (sum scores,) the persons with each
     rest_score: Floats  # (items, rest groups) the mean observed rest score
@@ -61,6 +65,7 @@ class _AtDraw:
     residuals: list[Residuals]
     counts: list[GroupCounts]
     scores: list[Ints]
+    correlations: list[Floats]  # of the first two replicates only
     persons: Floats  # (curve sets, items, points)
     expected: Floats  # (curve sets, items, points)
     uncertainty: float  # the sum of the persons' posterior variances
@@ -88,6 +93,9 @@ def replicate(
     uncertainty = np.mean([draw.uncertainty for draw in found]) / plan.n_persons
     return Replication(
         residuals=_stacked([mean, *(copy for draw in found for copy in draw.residuals)]),
+        bin_residuals=observed["bin_residual"],
+        correlations=correlations(panels, data, plan.pairs),
+        replicated_correlations=np.array([draw.correlations for draw in found]),
         counts=_stacked([grouping.count(data), *(copy for draw in found for copy in draw.counts)]),
         scores=np.vstack([_score_counts(panels, data), *(draw.scores for draw in found)]),
         rest_score=grouping.rest_score,
@@ -148,8 +156,8 @@ def _at_draw(
         like_these.append(panel.copies(REPLICATES_PER_DRAW, curves, posterior, rng))
         like_population.append(panel.copies(REPLICATES_PER_DRAW, curves, np.exp(prior), rng))
 
-    residuals, counts = [], []
-    for copy in zip(*like_these, strict=True):
+    copies, residuals, counts = list(zip(*like_these, strict=True)), [], []
+    for copy in copies:
         sums = ResidualSums(table, observed.sums.curves, len(plan.pairs))
         for panel, responses, log_prior in zip(panels, copy, observed.log_priors, strict=True):
             sums.add(panel, responses, log_prior)
@@ -160,6 +168,7 @@ def _at_draw(
         residuals=residuals,
         counts=counts,
         scores=[_score_counts(panels, fresh) for fresh in zip(*like_population, strict=True)],
+        correlations=[correlations(panels, copy, plan.pairs) for copy in copies[:2]],
         persons=table.structure.sum_by_item(observed.sums.counts, axis=1),
         expected=np.stack([curves.mean for curves in observed.sums.curves]),
         uncertainty=sum(

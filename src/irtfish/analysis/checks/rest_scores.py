@@ -8,6 +8,7 @@ import pandas as pd
 from irtfish.analysis.checks.groups import pooled_moments, score_sums
 from irtfish.analysis.checks.reference import LEVEL, interval, p_value, ratio
 from irtfish.analysis.checks.replication import Replication
+from irtfish.analysis.checks.sizes import LEAST_RMSD, Size, size_of
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.structure import TestStructure
 
@@ -86,9 +87,19 @@ def splits(
         }
         sums, rest_score = _split_sums(counts, part, kind, row), replication.rest_score[item]
         frame, chi2 = _by_group(sums, rest_score, pd.DataFrame(labels, dtype=str))
-        p_values = p_value(chi2)[frame.index]
-        frames.append(frame.assign(p_value=p_values, flagged=p_values <= LEVEL))
+        p_values, rmsd = p_value(chi2), _rmsd(sums)
+        flagged = (p_values <= LEVEL) & (rmsd.corrected >= LEAST_RMSD)
+        found = {"p_value": p_values, "flagged": flagged, **rmsd.columns("rmsd")}
+        frames.append(frame.assign(**{name: x[frame.index] for name, x in found.items()}))
     return pd.concat(frames, ignore_index=True)
+
+
+def _rmsd(sums: Floats) -> Size:
+    """(splits,) Over the rest-score groups, from sums (3, data sets, splits, groups)."""
+    persons, total, _ = sums
+    share = ratio(persons[0], persons[0].sum(axis=1, keepdims=True))
+    residuals = (ratio(total, persons) - pooled_moments(sums[:, 1:])[0]) * np.sqrt(share)
+    return size_of(residuals[0], residuals[1:])
 
 
 def _split_sums(counts: Ints, structure: TestStructure, kind: Ints, row: Ints) -> Floats:

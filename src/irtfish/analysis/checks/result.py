@@ -10,7 +10,8 @@ class Summary:
     """The verdicts on the test as a whole. None stands where the data allow no check.
 
     A `*_p_value` is the share of replicates at least as extreme as the data, so it is never below
-    1 / (replicates + 1). A verdict is False when its p-value is 0.05 or less.
+    1 / (replicates + 1). A verdict is False when its p-value is 0.05 or less, and the misfit is
+    large enough to matter. `*_from` and `*_to` bound the 95% interval of a size.
     """
 
     replicates: int
@@ -35,16 +36,31 @@ class Summary:
     single_cancellation_p_value: float | None
     double_cancellation: bool | None
     double_cancellation_p_value: float | None
-    # If the fitted curves cross, the replicates are not additive either, and a passed
-    # cancellation check speaks for the fitted model, not for additivity.
-    curves_cross: bool
+    curves_cross: bool  # If the fitted curves do, cancellation is not asked about.
 
     score_distribution_fits: bool | None
     score_distribution_p_value: float | None
 
+    # The defaults below are for result folders that do not record these.
+
     # Whether earlier responses chose later items. Then nothing is judged by sum or rest scores.
-    # The default is for result folders that do not record it.
     adaptive: bool = False
+
+    correlations_fit: bool | None = None
+    correlations_p_value: float | None = None
+    srmsr: float | None = None
+    srmsr_corrected: float | None = None
+    srmsr_from: float | None = None
+    srmsr_to: float | None = None
+
+    reliability_overstated: float | None = None  # by the clusters of items
+    reliability_overstated_from: float | None = None
+    reliability_overstated_to: float | None = None
+
+    score_w: float | None = None  # Cohen's w of the score distribution
+    score_w_corrected: float | None = None
+    score_w_from: float | None = None
+    score_w_to: float | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +82,6 @@ class Checks:
     rest_scores: pd.DataFrame  # for each item and rest-score group
     observed_curves: pd.DataFrame  # for each item, curve set (`version`) and bin of the trait
     score_distribution: pd.DataFrame  # for each sum score, from 0 up
-    cancellation: pd.DataFrame  # "single" and "double", each if the data allow it
+    cancellation: pd.DataFrame  # "single" and "double", if the model is additive
     splits: pd.DataFrame  # for each binary split of an ordinal item, and rest-score group
     summary: Summary

@@ -1,0 +1,78 @@
+"""Fit a comparison's leaders again with another coding, with slopes, and in a flexible population.
+
+Each of these can decide a ranking that seems to be about the response function alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from irtfish import models
+from irtfish.errors import IrtfishError
+from irtfish.fitting.job import Choice, Job, choice_of
+from irtfish.fitting.run import predictive_score
+from irtfish.results.comparison import Comparison, candidates
+from irtfish.results.controls import CODING, POPULATION, SLOPES, PredictiveScore, control_rows
+from irtfish.system.progress import Progress
+
+_LEADERS = 3  # the winner, and the models that are likeliest to overtake it
+
+
+def _changed(choice: Choice, control: str) -> Choice | None:
+    """The model under the control. None if that would leave it as it is, or does not apply."""
+    model, modelling = choice.model, choice.modelling
+    if control == CODING:
+        return None if model.symmetric else choice
+    if control == SLOPES:
+        has_no_slopes = model.takes("slopes") and not modelling.slopes
+        return choice_of(model, replace(modelling, slopes=True)) if has_no_slopes else None
+    is_normal = modelling.population == "normal"
+    return choice_of(model, replace(modelling, population="flexible")) if is_normal else None
+
+
+def _leaders(job: Job, comparison: Comparison) -> list[Choice]:
+    """The winner first. The usual model for such data is always among them."""
+    by_label = {choice.label: choice for choice in job.choices}
+    ranked = [by_label[label] for label in candidates(comparison.table)["model"]]
+    usual = models.default(ordinal=job.dataset.patterns.structure.n_categories.max() > 2)
+    return ranked[:_LEADERS] + [choice for choice in ranked[_LEADERS:] if choice.model == usual]
+
+
+def _scored(job: Job, choice: Choice, control: str) -> PredictiveScore | str:
+    """Or why there is no score."""
+    job = replace(job, running=replace(job.running, log_lik=False))
+    if control == CODING:
+        job = replace(job, dataset=replace(job.dataset, patterns=job.dataset.patterns.reversed()))
+    progress = Progress(job.running.quiet, f"{choice.label}, {control} control")
+    try:
+        return predictive_score(job, choice, progress)
+    except IrtfishError as error:
+        progress.notice(f"Failed. {error}")
+        return str(error)
+
+
+def _controls(job: Job, comparison: Comparison) -> Iterator[pd.DataFrame]:
+    leaders = _leaders(job, comparison)
+    winner = leaders[0]
+    for control in (CODING, SLOPES, POPULATION):
+        changed = [_changed(choice, control) for choice in leaders]
+        scores = {x.label: _scored(job, x, control) for x in changed if x}
+        # With slopes, the Rasch model is no longer the additive model, but a rival to it.
+        stays = control == CODING or (control == SLOPES and not winner.model.ordinal)
+        if changed[0] and not stays:
+            label = changed[0].label
+            yield control_rows(control, label, scores.pop(label), True, scores)
+        elif scores:
+            unchanged = PredictiveScore.of(comparison.fits[winner.label])
+            if control == SLOPES:  # It may have been in the comparison, and have won.
+                scores.pop(winner.label, None)
+            yield control_rows(control, winner.label, unchanged, False, scores)
+
+
+def with_controls(job: Job, comparison: Comparison) -> Comparison:
+    """As it is, unless there is a winner and a rival."""
+    if len(candidates(comparison.table)) < 2:
+        return comparison
+    frames = list(_controls(job, comparison))
+    return replace(comparison, controls=pd.concat(frames, ignore_index=True) if frames else None)

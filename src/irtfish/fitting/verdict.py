@@ -1,0 +1,200 @@
+"""The one verdict on a model: what is wrong with it, worst first, and what would address that."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from irtfish.analysis.checks import sizes
+from irtfish.analysis.checks.result import Checks
+from irtfish.data.options import Reading
+from irtfish.fitting.job import Choice
+from irtfish.options import as_arguments
+from irtfish.results.fit import UNCHECKED, Fault, Verdict, share_flagged
+from irtfish.wording import counted, listed
+
+# Each fault comes with its size as a multiple of the least that matters, which sets their order.
+Faults = Iterator[tuple[float, Fault]]
+_MOST_CLUSTERS, _MOST_NAMED, _MOST_TYPED = 4, 5, 30  # The tables have the rest.
+_CUSTOMARY_Q3 = 0.2  # The largest of many pairs is set against this, and not against the least.
+_OTHER_SLOPE = 0.05  # an item-rest correlation this far from the model's
+_MOST_PERSONS = 0.1  # twice the share that chance flags
+
+
+def _option(name: str, items: Iterable[str]) -> str:
+    """As it is typed in a shell."""
+    names = tuple(items)
+    if len(names) > _MOST_TYPED:
+        return f"--{name} and their names from item_fit.csv"
+    given: dict[str, Any] = {name: names}
+    return shlex.join(as_arguments(Reading(**given)))
+
+
+def _sized(values: Any, name: str, centre: str = "_corrected") -> str:
+    ends = f"95% interval {values[name + '_from']:.2f} to {values[name + '_to']:.2f}"
+    return f"{values[name + centre]:.2f} ({ends})"
+
+
+def _slopes_remedy(choice: Choice, items: pd.DataFrame) -> str | None:
+    """If the model has no free slopes, and these items show that they need them."""
+    lower, upper = items["item_rest_lower"], items["item_rest_upper"]
+    distance = (items["item_rest"] - (lower + upper) / 2).abs()
+    differs = distance > np.maximum((upper - lower) / 2, _OTHER_SLOPE)
+    # An adaptive test has no rest scores.
+    differs |= distance.isna() & ~items["infit"].between(items["infit_lower"], items["infit_upper"])
+    if choice.modelling.slopes or not differs.any():
+        return None
+    if choice.model.takes("slopes"):
+        return "The items differ in how sharply they discriminate, so add --slopes."
+    free = "gpcm" if choice.model.user_file else "2pl"
+    return f"The items do not discriminate as this model says, so try --model {free}."
+
+
+def _pairs_in_words(checks: Checks) -> tuple[pd.DataFrame, str]:
+    """The flagged pairs, strongest first, and a sentence on them."""
+    pairs = checks.pair_fit[checks.pair_fit["flagged"]].sort_values("q3", key=abs, ascending=False)
+    if pairs.empty:
+        return pairs, ""
+    worst = pairs.iloc[0]
+    names, q3 = listed(worst[["item_a", "item_b"]]), _sized(worst, "q3", "")
+    if len(pairs) == 1:
+        return pairs, f"{names} are related beyond the trait, with a Q3 of {q3}."
+    return pairs, (
+        f"{len(pairs):,} of {checks.summary.pairs_checked:,} pairs of items are related beyond the "
+        f"trait, most of all {names}, with a Q3 of {q3}."
+    )
+
+
+def _dependence(checks: Checks, choice: Choice, reliability: float) -> Faults:
+    summary, items = checks.summary, checks.item_fit
+    pairs, of_pairs = _pairs_in_words(checks)
+    strongest = pairs["q3"].abs().max() / _CUSTOMARY_Q3 if len(pairs) else 0
+    if summary.unidimensional is False:
+        by_cluster = items[items["cluster"] > 0].groupby("cluster")["item"]
+        clusters = [list(names) for _, names in by_cluster]
+        named = [f"({listed(names, _MOST_NAMED)})" for names in clusters]
+        overstated = summary.reliability_overstated or 0
+        problem = (
+            f"One trait does not explain the items. They form {counted(len(clusters), 'cluster')}: "
+            f"{listed(named, _MOST_CLUSTERS, longest=1000)}. The reliability of {reliability:.2f} "
+            f"is overstated by {_sized(vars(summary), 'reliability_overstated', '')}."
+        )
+        largest = max(clusters, key=len)
+        remedy = (
+            f"Keep one item of each cluster, with {_option('exclude', (x[1] for x in clusters))}."
+        )
+        if len(largest) > 2:
+            remedy = (
+                f"Report a reliability of {reliability - overstated:.2f} for the whole test, or "
+                f"fit each cluster as a scale of its own, as with {_option('items', largest)}."
+            )
+        severity = max(overstated / sizes.LEAST_OVERSTATEMENT, strongest)
+        yield severity, Fault("dimension", f"{problem} {of_pairs}".strip(), remedy)
+    elif len(pairs):
+        worst = pairs.iloc[0]
+        remedy = (
+            "See whether such items share their content, and combine them or keep one, as with "
+            f"{_option('exclude', [worst['item_b']])}."
+        )
+        # Two items that are both steeper than their curves also have correlated residuals.
+        both = items[items["item"].isin(worst[["item_a", "item_b"]])]
+        if both["flagged"].all() and _slopes_remedy(choice, both):
+            remedy = f"Their slopes may be the cause. If free slopes do not help: {remedy}"
+        yield strongest, Fault("pairs", of_pairs, remedy)
+
+
+def _weak_items(checks: Checks) -> Faults:
+    weak = checks.item_fit[checks.item_fit["weak"]].sort_values("loading", kind="stable")
+    if len(weak):
+        worst = weak.iloc[0]
+        loading = _sized(worst, "loading", "")
+        problem = f"{worst['item']} barely measures the trait: its loading is {loading}."
+        if len(weak) > 1:
+            problem = (
+                f"{listed(weak['item'], _MOST_NAMED)} barely measure the trait. The lowest loading "
+                f"is {loading}."
+            )
+        remedy = (
+            "Check for a wrong key or a reversed coding. If there is none, add "
+            f"{_option('exclude', weak['item'])}."
+        )
+        yield 2 - worst["loading"] / sizes.WEAK_LOADING, Fault("weak_items", problem, remedy)
+
+
+def _curves(checks: Checks, choice: Choice) -> Faults:
+    """The items' curves, and the correlations that they imply."""
+    summary, items = checks.summary, checks.item_fit
+    misfits = items[items["flagged"] & ~items["weak"]]
+    misfits = misfits.sort_values("rmsd_corrected", ascending=False, kind="stable")
+    slopes = _slopes_remedy(choice, misfits)
+    sentences, severities = [], []
+    if len(misfits):
+        worst = misfits.iloc[0]
+        size = f"an RMSD of {_sized(worst, 'rmsd')} and an infit of {worst['infit']:.2f}"
+        sentences.append(
+            f"{worst['item']} does not follow its curve, with {size}."
+            if len(misfits) == 1
+            else f"{len(misfits):,} of {len(items):,} items do not follow their curves: "
+            f"{listed(misfits['item'], _MOST_NAMED)}. The first has {size}."
+        )
+        severities.append(max(worst["rmsd_corrected"] / sizes.LEAST_RMSD, 1))
+    if summary.correlations_fit is False:
+        slopes = slopes or _slopes_remedy(choice, items[items["p_value"] <= 0.05])
+        # Clusters leave the correlations unexplained too, and have been reported.
+        if slopes or (summary.unidimensional is not False and not summary.pairs_flagged):
+            srmsr = _sized(vars(summary), "srmsr")
+            sentences.append(f"The items' correlations are not reproduced: SRMSR is {srmsr}.")
+            severities.append((summary.srmsr_corrected or 0) / sizes.LEAST_SRMSR)
+    if False in (summary.single_cancellation, summary.double_cancellation) and sentences:
+        sentences.append("The data break the cancellation conditions of an additive structure.")
+    if sentences:
+        remedy = slopes or "See in the report where the model departs, and compare --model all."
+        if len(misfits) and not slopes:
+            remedy = (
+                "See in the report where the curves depart. Compare --model all, or add "
+                f"{_option('exclude', misfits['item'])}."
+            )
+        yield max(severities), Fault("slopes" if slopes else "curves", " ".join(sentences), remedy)
+
+
+def _population(checks: Checks, choice: Choice) -> Faults:
+    if checks.summary.score_distribution_fits is False:
+        size = _sized(vars(checks.summary), "score_w")
+        problem = f"The distribution of sum scores is not reproduced: Cohen's w is {size}."
+        remedy = "The trait may not be normal, so add --population flexible."
+        if choice.modelling.population == "flexible":
+            remedy = (
+                "If the persons come from several populations, or their forms were chosen for "
+                "them, name that column with --group or --covariates."
+            )
+        severity = (checks.summary.score_w_corrected or 0) / sizes.LEAST_W
+        yield severity, Fault("population", problem, remedy)
+
+
+def _persons(persons: pd.DataFrame, n_persons: int) -> Faults:
+    share = share_flagged(persons) or 0
+    if share > max(_MOST_PERSONS, 0.05 + 2.5 * np.sqrt(0.05 * 0.95 / n_persons)):
+        problem = f"{share:.0%} of the persons answered in an unlikely way, where chance gives 5%."
+        remedy = "Look for careless answers or wrong codes among those flagged in persons.csv."
+        yield share / _MOST_PERSONS, Fault("persons", problem, remedy)
+
+
+def verdict_on(
+    choice: Choice, checks: Checks | None, persons: pd.DataFrame, reliability: float
+) -> Verdict:
+    if checks is None:
+        return UNCHECKED
+    found = [
+        *_dependence(checks, choice, reliability),
+        *_curves(checks, choice),
+        *_weak_items(checks),
+        *_population(checks, choice),
+        *_persons(persons, checks.summary.persons),
+    ]
+    if not found:
+        return Verdict(True, "The checks find no misfit that is large enough to matter.")
+    faults = tuple(fault for _, fault in sorted(found, key=lambda entry: -entry[0]))
+    order = ", worst first" if len(faults) > 1 else ""
+    return Verdict(False, f"The checks find {counted(len(faults), 'fault')}{order}.", faults)
