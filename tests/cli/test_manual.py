@@ -37,6 +37,25 @@ def test_validation_guide(tmp_path):
 
 
 @pytest.mark.slow
+def test_fishburn_guide(tmp_path):
+    """The differences of 115, 340 and 70 are also those of independent maximum likelihood fits."""
+    assert "No model is backed" in follow("fishburn.md", tmp_path)[0]
+    found = irtfish.load(tmp_path / "results" / "maths")
+    outcomes = [outcome.outcome for outcome in found.conclusion.outcomes]
+    assert outcomes[:2] == ["one direction only", "fails"]
+    assert outcomes[2] != "survives"
+    refitted = found.controls.query("refitted").set_index(["control", "model"])["elpd_loo"]
+    rasch, winner = (found.fits[x].indices.elpd_loo for x in ("fishburn1", found.chosen))
+    gaps = (
+        winner - rasch,
+        rasch - refitted["coding", "fishburn2"],
+        refitted["slopes", "2pl"] - winner,
+    )
+    assert gaps == pytest.approx((115, 340, 70), abs=1.5)
+    assert found.fits["fishburn1"].verdict.fits
+
+
+@pytest.mark.slow
 def test_linking_guide(tmp_path):
     assert "600 persons" in follow("linking.md", tmp_path)[-1]
     linked = irtfish.load(tmp_path / "results" / "form-b")

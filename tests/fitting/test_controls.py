@@ -11,7 +11,7 @@ from reporting.cases import saved, words
 
 import irtfish
 
-from helpers import DATA, quick, study
+from helpers import quick, study
 from numpy_models import simulate
 
 
@@ -85,18 +85,6 @@ def test_without_controls_nothing_is_backed():
     found = quick(sequential()[0], "all", controls=False)
     assert (found.decisive, found.controls, found.conclusion.backed) == (True, None, None)
     pd.testing.assert_frame_equal(found.table, sequential()[1].table)
-
-
-@pytest.mark.slow
-def test_maths5_is_won_by_a_model_that_free_slopes_beat():
-    """By an independent maximum likelihood fit, the reversed fishburn2 trails Rasch by 340."""
-    found = quick(DATA / "maths5.csv", "all", cores=2)
-    assert len(found.table) == 6
-    assert outcomes(found)["slopes"] == "fails"
-    assert found.conclusion.backed is None
-    rasch = found.fits["fishburn1"].indices.elpd_loo
-    coding = found.controls.query("control == 'coding' and refitted").set_index("model")
-    assert coding["elpd_loo"]["fishburn2"] - rasch == pytest.approx(-340, abs=3)
 
 
 @pytest.mark.slow

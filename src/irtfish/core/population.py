@@ -103,9 +103,8 @@ class Population(Moments):
             1j * frequency * standard[..., None]
         )
         phase = frequency[:, None] * (effect / sd)[:, None]
-        return np.dstack([at_points.real, at_points.imag]) @ np.hstack(
-            [np.cos(phase), np.sin(phase)]
-        )
+        by_point = np.dstack([at_points.real, at_points.imag])
+        return np.asarray(by_point @ np.hstack([np.cos(phase), np.sin(phase)]))
 
     def log_weights(
         self, predictors: Floats, group: int, dtype: np.dtype[np.floating] | type = np.float64

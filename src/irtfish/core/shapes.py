@@ -14,7 +14,8 @@ from irtfish.core.arrays import Floats
 FREQUENCY = np.pi / 6
 _N_FREQUENCIES = 6  # The shortest wave is 2 SDs long, as far as two clear peaks lie apart.
 # The prior of the departure is a Gaussian process with this SD, and this length scale in SDs.
-_PRIOR_SD, _PRIOR_LENGTH = 4.0, 1.5
+# A looser one fits long tails a little better, but lets a few persons far out set the SD.
+_PRIOR_SD, _PRIOR_LENGTH = 0.9, 0.8
 _N_OF_EACH = 3  # odd shapes, and even ones. Any further ones would hardly show among the persons.
 STANDARD_SCORES = np.linspace(-8, 8, 65)  # at which a density's moments are summed
 

@@ -5,10 +5,10 @@ Each of these can decide a ranking that seems to be about the response function 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
-from irtfish import models
 from irtfish.errors import IrtfishError
 from irtfish.fitting.job import Choice, Job, choice_of
 from irtfish.fitting.run import predictive_score
@@ -16,7 +16,9 @@ from irtfish.results.comparison import Comparison, candidates
 from irtfish.results.controls import CODING, POPULATION, SLOPES, PredictiveScore, control_rows
 from irtfish.system.progress import Progress
 
-_LEADERS = 3  # the winner, and the models that are likeliest to overtake it
+# The models that are fitted reversed. A flexible population can lift one from far further back.
+_LEADERS = 3
+_CHAINS, _DRAWS = 4, 300  # One mean needs far fewer draws than the tails of every parameter do.
 
 
 def _changed(choice: Choice, control: str) -> Choice | None:
@@ -31,17 +33,12 @@ def _changed(choice: Choice, control: str) -> Choice | None:
     return choice_of(model, replace(modelling, population="flexible")) if is_normal else None
 
 
-def _leaders(job: Job, comparison: Comparison) -> list[Choice]:
-    """The winner first. The usual model for such data is always among them."""
-    by_label = {choice.label: choice for choice in job.choices}
-    ranked = [by_label[label] for label in candidates(comparison.table)["model"]]
-    usual = models.default(ordinal=job.dataset.patterns.structure.n_categories.max() > 2)
-    return ranked[:_LEADERS] + [choice for choice in ranked[_LEADERS:] if choice.model == usual]
-
-
-def _scored(job: Job, choice: Choice, control: str) -> PredictiveScore | str:
-    """Or why there is no score."""
-    job = replace(job, running=replace(job.running, log_lik=False))
+def _scored(job: Job, choice: Choice, control: str, method: Any) -> PredictiveScore | str:
+    """Or why there is no score. `method` is the sampler that served the model in the ranking."""
+    running = replace(job.running, method=method, log_lik=False)
+    if not running.draws:
+        running = replace(running, chains=_CHAINS, draws=_DRAWS)
+    job = replace(job, running=running)
     if control == CODING:
         job = replace(job, dataset=replace(job.dataset, patterns=job.dataset.patterns.reversed()))
     progress = Progress(job.running.quiet, f"{choice.label}, {control} control")
@@ -53,11 +50,17 @@ def _scored(job: Job, choice: Choice, control: str) -> PredictiveScore | str:
 
 
 def _controls(job: Job, comparison: Comparison) -> Iterator[pd.DataFrame]:
-    leaders = _leaders(job, comparison)
-    winner = leaders[0]
+    by_label = {choice.label: choice for choice in job.choices}
+    ranked = [by_label[label] for label in candidates(comparison.table)["model"]]
+    winner = ranked[0]
     for control in (CODING, SLOPES, POPULATION):
+        leaders = ranked[:_LEADERS] if control == CODING else ranked
         changed = [_changed(choice, control) for choice in leaders]
-        scores = {x.label: _scored(job, x, control) for x in changed if x}
+        scores = {
+            choice.label: _scored(job, choice, control, comparison.fits[leader.label].method)
+            for leader, choice in zip(leaders, changed, strict=True)
+            if choice
+        }
         # With slopes, the Rasch model is no longer the additive model, but a rival to it.
         stays = control == CODING or (control == SLOPES and not winner.model.ordinal)
         if changed[0] and not stays:

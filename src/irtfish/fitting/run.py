@@ -67,11 +67,14 @@ def fit_model(job: Job, choice: Choice, progress: Progress) -> Fit:
 
 
 def predictive_score(job: Job, choice: Choice, progress: Progress) -> PredictiveScore:
-    """Only as much of a fit as a ranking needs."""
+    """Only as much of a fit as a ranking needs. Its Monte Carlo error is part of the score."""
     with _compiled(job, choice, progress) as model:
         posterior, link = linked_posterior(model, job.dataset, job.running)
         loo = criteria.leave_one_out(link.fitted_table, job.dataset, _likelihood(posterior))
-    return PredictiveScore(_pointwise(job.responses, loo.pointwise), loo.mcse, posterior.problems)
+    problems, sampled = posterior.problems, posterior.sampled
+    if sampled.suffices_for_a_mean:
+        problems = tuple(problem for problem in problems if problem not in sampled.problems())
+    return PredictiveScore(_pointwise(job.responses, loo.pointwise), loo.mcse, problems)
 
 
 def _likelihood(posterior: Posterior) -> criteria.Likelihood:

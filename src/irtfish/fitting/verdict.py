@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from irtfish.analysis.checks import sizes
+from irtfish.analysis.checks.reference import LEVEL
 from irtfish.analysis.checks.result import Checks
 from irtfish.data.options import Reading
 from irtfish.fitting.job import Choice
@@ -18,8 +19,8 @@ from irtfish.wording import counted, listed
 # Each fault comes with its size as a multiple of the least that matters, which sets their order.
 Faults = Iterator[tuple[float, Fault]]
 _MOST_CLUSTERS, _MOST_NAMED, _MOST_TYPED = 4, 5, 30  # The tables have the rest.
-_CUSTOMARY_Q3 = 0.2  # The largest of many pairs is set against this, and not against the least.
 _OTHER_SLOPE = 0.05  # an item-rest correlation this far from the model's
+_NO_LOADING = 0.05  # Any lower one is no worse.
 _MOST_PERSONS = 0.1  # twice the share that chance flags
 
 
@@ -52,6 +53,15 @@ def _slopes_remedy(choice: Choice, items: pd.DataFrame) -> str | None:
     return f"The items do not discriminate as this model says, so try --model {free}."
 
 
+def _srmsr_from_slopes(items: pd.DataFrame, reliability: float) -> float:
+    """About what the slopes alone would cause, as a correlation is a product of two loadings."""
+    lower, upper = items["item_rest_lower"], items["item_rest_upper"]
+    variance = (items["item_rest"] - (lower + upper) / 2).var() - (
+        ((upper - lower) / 4) ** 2
+    ).mean()
+    return float(items["item_rest"].mean() * np.sqrt(2 * max(variance, 0)) / max(reliability, 0.1))
+
+
 def _pairs_in_words(checks: Checks) -> tuple[pd.DataFrame, str]:
     """The flagged pairs, strongest first, and a sentence on them."""
     pairs = checks.pair_fit[checks.pair_fit["flagged"]].sort_values("q3", key=abs, ascending=False)
@@ -70,7 +80,7 @@ def _pairs_in_words(checks: Checks) -> tuple[pd.DataFrame, str]:
 def _dependence(checks: Checks, choice: Choice, reliability: float) -> Faults:
     summary, items = checks.summary, checks.item_fit
     pairs, of_pairs = _pairs_in_words(checks)
-    strongest = pairs["q3"].abs().max() / _CUSTOMARY_Q3 if len(pairs) else 0
+    strongest = pairs["q3"].abs().max() / sizes.LEAST_Q3 if len(pairs) else 0
     if summary.unidimensional is False:
         by_cluster = items[items["cluster"] > 0].groupby("cluster")["item"]
         clusters = [list(names) for _, names in by_cluster]
@@ -81,15 +91,13 @@ def _dependence(checks: Checks, choice: Choice, reliability: float) -> Faults:
             f"{listed(named, _MOST_CLUSTERS, longest=1000)}. The reliability of {reliability:.2f} "
             f"is overstated by {_sized(vars(summary), 'reliability_overstated', '')}."
         )
-        largest = max(clusters, key=len)
-        remedy = (
-            f"Keep one item of each cluster, with {_option('exclude', (x[1] for x in clusters))}."
-        )
+        largest, left = max(clusters, key=len), round(reliability, 2) - round(overstated, 2)
+        otherwise = "add up each cluster's items into one item"
         if len(largest) > 2:
-            remedy = (
-                f"Report a reliability of {reliability - overstated:.2f} for the whole test, or "
-                f"fit each cluster as a scale of its own, as with {_option('items', largest)}."
+            otherwise = (
+                f"fit each cluster as a scale of its own, as with {_option('items', largest)}"
             )
+        remedy = f"Report a reliability of {left:.2f} for the whole test, or {otherwise}."
         severity = max(overstated / sizes.LEAST_OVERSTATEMENT, strongest)
         yield severity, Fault("dimension", f"{problem} {of_pairs}".strip(), remedy)
     elif len(pairs):
@@ -120,10 +128,13 @@ def _weak_items(checks: Checks) -> Faults:
             "Check for a wrong key or a reversed coding. If there is none, add "
             f"{_option('exclude', weak['item'])}."
         )
-        yield 2 - worst["loading"] / sizes.WEAK_LOADING, Fault("weak_items", problem, remedy)
+        yield (
+            sizes.USUAL_LOADING / max(worst["loading"], _NO_LOADING),
+            Fault("weak_items", problem, remedy),
+        )
 
 
-def _curves(checks: Checks, choice: Choice) -> Faults:
+def _curves(checks: Checks, choice: Choice, reliability: float) -> Faults:
     """The items' curves, and the correlations that they imply."""
     summary, items = checks.summary, checks.item_fit
     misfits = items[items["flagged"] & ~items["weak"]]
@@ -140,13 +151,14 @@ def _curves(checks: Checks, choice: Choice) -> Faults:
             f"{listed(misfits['item'], _MOST_NAMED)}. The first has {size}."
         )
         severities.append(max(worst["rmsd_corrected"] / sizes.LEAST_RMSD, 1))
-    if summary.correlations_fit is False:
-        slopes = slopes or _slopes_remedy(choice, items[items["p_value"] <= 0.05])
-        # Clusters leave the correlations unexplained too, and have been reported.
-        if slopes or (summary.unidimensional is not False and not summary.pairs_flagged):
-            srmsr = _sized(vars(summary), "srmsr")
-            sentences.append(f"The items' correlations are not reproduced: SRMSR is {srmsr}.")
-            severities.append((summary.srmsr_corrected or 0) / sizes.LEAST_SRMSR)
+    # Dependence leaves the correlations unexplained too, and has been reported.
+    is_explained = summary.unidimensional is False or summary.pairs_flagged
+    is_explained = is_explained and _srmsr_from_slopes(items, reliability) < sizes.LEAST_SRMSR
+    if summary.correlations_fit is False and not is_explained:
+        slopes = slopes or _slopes_remedy(choice, items[items["p_value"] <= LEVEL])
+        srmsr = _sized(vars(summary), "srmsr")
+        sentences.append(f"The items' correlations are not reproduced: SRMSR is {srmsr}.")
+        severities.append((summary.srmsr_corrected or 0) / sizes.LEAST_SRMSR)
     if False in (summary.single_cancellation, summary.double_cancellation) and sentences:
         sentences.append("The data break the cancellation conditions of an additive structure.")
     if sentences:
@@ -175,9 +187,9 @@ def _population(checks: Checks, choice: Choice) -> Faults:
 
 def _persons(persons: pd.DataFrame, n_persons: int) -> Faults:
     share = share_flagged(persons) or 0
-    if share > max(_MOST_PERSONS, 0.05 + 2.5 * np.sqrt(0.05 * 0.95 / n_persons)):
+    if share > max(_MOST_PERSONS, LEVEL + 2.5 * np.sqrt(LEVEL * (1 - LEVEL) / n_persons)):
         problem = f"{share:.0%} of the persons answered in an unlikely way, where chance gives 5%."
-        remedy = "Look for careless answers or wrong codes among those flagged in persons.csv."
+        remedy = "If no other fault explains that, look for careless answers in persons.csv."
         yield share / _MOST_PERSONS, Fault("persons", problem, remedy)
 
 
@@ -188,7 +200,7 @@ def verdict_on(
         return UNCHECKED
     found = [
         *_dependence(checks, choice, reliability),
-        *_curves(checks, choice),
+        *_curves(checks, choice, reliability),
         *_weak_items(checks),
         *_population(checks, choice),
         *_persons(persons, checks.summary.persons),

@@ -27,6 +27,15 @@ class PosteriorDraws:
     proposals: int | None = None
     attempt: int = 0  # how often NUTS had to start again with smaller steps
 
+    @property
+    def suffices_for_a_mean(self) -> bool:
+        """The looser standards for a comparison's controls, which give no estimate but elpd_loo."""
+        return bool(
+            self.precision.ess_bulk.min() >= 100
+            and (self.precision.max_r_hat or 1) <= 1.05
+            and (self.pareto_k or 0) < 0.7
+        )
+
     def problems(self) -> list[str]:
         found = []
         if self.pareto_k is not None and not self.pareto_k < MOST_PARETO_K:

@@ -117,8 +117,8 @@ def pairs(checks: Checks) -> PageTable:
 
 
 def clusters(checks: Checks) -> PageTable:
-    items = checks.item_fit
-    members = items[items["cluster"] > 0].groupby("cluster")["item"] if "cluster" in items else []
+    items = checks.item_fit.reindex(columns=["item", "cluster"])  # An older folder has none.
+    members = items[items["cluster"] > 0].groupby("cluster")["item"]
     rows = ([str(cluster), listed(names, _MOST_FLAGGED)] for cluster, names in members)
     return _table("item_fit.csv", ("Cluster", "Items that share more than the trait"), 2, rows)
 

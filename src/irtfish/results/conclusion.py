@@ -53,6 +53,10 @@ class Conclusion:
     limits: tuple[str, ...]
 
 
+def _is_ordinal(fit: Fit) -> bool:
+    return bool(fit.table.structure.n_categories.max() > 2)
+
+
 def _gap(row: Any) -> str:
     return f"{abs(row['elpd_diff']):,.1f} (SE {row['elpd_diff_se']:,.1f})"
 
@@ -65,16 +69,21 @@ def _against_best_rival(rows: pd.DataFrame, may_tie: bool) -> tuple[str, str]:
     if not winner["trusted"] or rivals["elpd_diff"].isna().any():
         doubted = rows["model"][~rows["trusted"]]
         return UNSETTLED, f"there is no trusted fit of {listed(doubted)}"
-    margin = clear_margin(rivals)
-    close = rivals[rivals["elpd_diff"] > (LEAST_LEAD if may_tie else -margin)]
+    rivals = rivals.assign(margin=clear_margin(rivals))
+    close = rivals[rivals["elpd_diff"] > (LEAST_LEAD if may_tie else -rivals["margin"])]
     best = (close if len(close) else rivals).iloc[0]
     name = f"the reversed {best['model']}" if winner["control"] == CODING else best["model"]
-    if best["elpd_diff"] > margin[best.name]:
+    if len(close) and not best["trusted"]:
+        return (
+            UNSETTLED,
+            f"{name} may predict as well as {winner['model']}, but its fit is not trusted",
+        )
+    if best["elpd_diff"] > best["margin"]:
         return FAILS, f"{name} predicts better than {winner['model']}, by {_gap(best)}"
     if len(close):
         ahead = "leads" if best["elpd_diff"] > 0 else "trails"
         return UNSETTLED, f"{name} {ahead} {winner['model']} by only {_gap(best)}"
-    if best["elpd_diff"] > -margin[best.name]:
+    if best["elpd_diff"] > -best["margin"]:
         return SURVIVES, f"{name} predicts no better than {winner['model']}"
     return SURVIVES, f"{winner['model']} leads {name} by {_gap(best)}"
 
@@ -96,7 +105,7 @@ def _lost_by_reversing(rows: pd.DataFrame, comparison: Comparison) -> str | None
 
 def _outcome(rows: pd.DataFrame, comparison: Comparison, fit: Fit) -> Outcome:
     winner = rows.iloc[0]
-    control, ordinal = winner["control"], fit.table.structure.n_categories.max() > 2
+    control, ordinal = winner["control"], _is_ordinal(fit)
     setting = {
         CODING: "With the categories reversed" if ordinal else "With 0 and 1 exchanged",
         SLOPES: "With a free slope for each item",
@@ -106,7 +115,7 @@ def _outcome(rows: pd.DataFrame, comparison: Comparison, fit: Fit) -> Outcome:
     reason = f"{setting}, {words}."
     if control == CODING and (lost := _lost_by_reversing(rows, comparison)):
         outcome = ONE_WAY if outcome == SURVIVES else outcome
-        reason = f"{setting}, {lost}. Set against the fit as coded, {words}."
+        reason = f"{setting}, {lost}. As the data are coded, {words}."
     elif control == CODING and winner["model"] not in rows["model"].iloc[1:].to_numpy():
         reason = f"{setting}, {winner['model']} is the same model, and {words}."
     gain = winner["elpd_loo"] - fit.indices.elpd_loo
@@ -124,19 +133,20 @@ def _doubt(comparison: Comparison, outcomes: tuple[Outcome, ...]) -> str | None:
         if POPULATION in failed:
             advice = " Compare the models again with --population flexible."
         elif SLOPES in failed:
-            advice = " Fit a model with --slopes."
-        return f"{winner} predicts best, but fails the control for {listed(failed)}.{advice}"
+            ordinal = _is_ordinal(comparison.fits[str(winner)])
+            advice = " Compare the models again with --slopes." if ordinal else " Use --model 2pl."
+        return f"{winner} ranks first, but fails the control for {listed(failed)}.{advice}"
     if not comparison.decisive:
         return f"{winner} has no clear lead."
     if not np.all(-untrusted["elpd_diff"] > clear_margin(untrusted)):
         return "A model without a trusted fit might have been the best."
     if comparison.controls is None:
         return (
-            f"{winner} predicts best, but its lead was not tested against another coding, free "
+            f"{winner} ranks first, but its lead was not tested against another coding, free "
             "slopes or a flexible population. `irtfish fit --model all` does that."
         )
     if unsettled := [x.control for x in outcomes if x.outcome == UNSETTLED]:
-        return f"{winner} predicts best, but the control for {listed(unsettled)} leaves that open."
+        return f"{winner} ranks first, but the control for {listed(unsettled)} leaves that open."
     return None
 
 
@@ -145,7 +155,7 @@ def conclusion_of(comparison: Comparison) -> Conclusion:
         return Conclusion(None, "No model is backed, as no fit is trusted.", "", "", (), ())
     winner, controls = comparison.chosen, comparison.controls
     fit = comparison.fits[winner]
-    by_control = [] if controls is None else controls.groupby("control", sort=False)
+    by_control = [] if controls is None else list(controls.groupby("control", sort=False))
     outcomes = tuple(_outcome(rows, comparison, fit) for _, rows in by_control)
     doubt = _doubt(comparison, outcomes)
     statement = f"No model is backed. {doubt}"
@@ -156,7 +166,7 @@ def conclusion_of(comparison: Comparison) -> Conclusion:
         if fit.verdict.fits is False:
             statement += " It is only the best of them, and the checks find faults in it."
 
-    ordinal, record = fit.table.structure.n_categories.max() > 2, built_in(fit)
+    ordinal, record = _is_ordinal(fit), built_in(fit)
     meaning = (record.implies, record.permits) if record else ("", "")
     if record and not ordinal and fit.run.options["slopes"]:
         meaning = _TWO_PARAMETER

@@ -119,7 +119,8 @@ def _scale(record: dict[str, Any]) -> Scale:
 
 
 def _verdict(record: dict[str, Any]) -> Verdict:
-    return Verdict(**record | {"faults": tuple(Fault(**fault) for fault in record["faults"])})
+    faults = tuple(Fault(**fault) for fault in record["faults"])
+    return Verdict(record["fits"], record["summary"], faults)
 
 
 def _numbers(record: dict[str, Any], optional: tuple[str, ...] = ()) -> dict[str, Any]:

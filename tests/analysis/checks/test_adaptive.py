@@ -24,7 +24,7 @@ def test_false_alarms_are_rare():
     ]
     runs = [check(*case) for case in cases]
     assert all(run.summary.adaptive for run in runs)
-    shares = [run.item_fit.query("persons > 0")["flagged"].mean() for run in runs]
+    shares = [(run.item_fit.query("persons > 0")["p_value"] <= 0.05).mean() for run in runs]
     assert 0.01 < np.mean(shares) <= 0.05
     assert sum(run.summary.pairs_flagged for run in runs) <= 2
     assert sum(run.summary.unidimensional is False for run in runs) <= 2
@@ -34,14 +34,23 @@ def test_false_alarms_are_rare():
         assert person_fit(table, dataset_of(responses, table.structure))["flagged"].mean() <= 0.07
 
 
-def test_what_rests_on_sum_scores_has_no_verdict_unless_the_items_were_fixed():
-    adaptive = check(*simulated(ADAPTIVE["stages 1-3"], "grm"))
-    fixed = check(*simulated(FIXED["aimed forms"], "grm"))
+@pytest.mark.parametrize(
+    ("model", "table", "verdicts"),
+    [
+        ("grm", "splits", []),
+        ("fishburn1", "cancellation", ["single_cancellation", "double_cancellation"]),
+    ],
+)
+def test_what_rests_on_sum_scores_has_no_verdict_unless_the_items_were_fixed(
+    model, table, verdicts
+):
+    adaptive = check(*simulated(ADAPTIVE["stages 1-3"], model))
+    fixed = check(*simulated(FIXED["aimed forms"], model))
     assert not fixed.summary.adaptive
-    for name in ("rest_scores", "splits", "cancellation", "score_distribution"):
+    for name in ("rest_scores", table, "score_distribution"):
         assert len(getattr(adaptive, name)) == 0 < len(getattr(fixed, name))
         assert list(getattr(adaptive, name)) == list(getattr(fixed, name))
-    for name in ("single_cancellation", "double_cancellation", "score_distribution_fits"):
+    for name in (*verdicts, "correlations_fit", "score_distribution_fits"):
         assert getattr(adaptive.summary, name) is None
         assert getattr(fixed.summary, name) is not None
     assert adaptive.item_fit.filter(like="rest").isna().all(axis=None)

@@ -45,6 +45,18 @@ def test_the_miskeyed_item_of_sat12_is_flagged(model):
     assert "--exclude=Item.32" in weak.remedy
 
 
+def test_the_sizes_agree_with_mirt_and_tam():
+    """M2() of mirt 1.46.1 gave the SRMSRs, and IRT.itemfit() of TAM 4.3.25 the RMSDs."""
+    fits = sat12("rasch"), sat12("2pl"), fitted("lsat7", "rasch", checks=True)
+    assert [x.checks.summary.srmsr for x in fits] == pytest.approx(
+        [0.0702, 0.0452, 0.0474], abs=0.003
+    )
+    # Items whose misfit lies in the outer 1% of the trait, which only TAM takes in, are left out.
+    by_tam = {0: 0.030, 1: 0.056, 2: 0.037, 4: 0.020, 5: 0.055, 11: 0.117, 17: 0.079, 31: 0.084}
+    rmsd = fits[0].checks.item_fit["rmsd"][list(by_tam)]
+    assert rmsd.tolist() == pytest.approx(list(by_tam.values()), abs=0.004)
+
+
 @pytest.mark.slow
 def test_an_adaptive_rasch_test_is_fitted_and_compared_with_no_options(tmp_path):
     data = ROOT / "tests" / "data" / "inputs" / "adaptive.csv"

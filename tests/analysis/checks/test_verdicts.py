@@ -35,7 +35,8 @@ def test_false_alarms_are_rare_even_when_nothing_was_fitted():
         check(items.table(), hide(items.respond(rng.normal(size=300), rng), 0.1, rng), seed)
         for seed in range(20)
     ]
-    assert 0.02 < np.mean([run.item_fit["flagged"] for run in runs]) <= 0.07
+    assert 0.02 < np.mean([run.item_fit["p_value"] <= 0.05 for run in runs]) <= 0.07
+    assert np.mean([run.item_fit["flagged"] for run in runs]) <= 0.03
     assert np.mean([run.pair_fit["flagged"] for run in runs]) < 0.005
     assert np.mean([run.splits["flagged"].mean() for run in runs]) <= 0.07
     assert sum(len(failures(run.summary)) for run in runs) <= 8  # of 80 verdicts; 4 are expected

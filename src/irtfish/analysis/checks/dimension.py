@@ -26,7 +26,8 @@ class Dimension:
 def dimension(replication: Replication, pairs: Pairs) -> Dimension:
     """Clusters are looked for only where the eigenvalue shows that there is something to find."""
     n_sets, n_items = replication.residuals.infit.shape
-    cluster, undefined = np.zeros(n_items, dtype=np.int64), np.full(3, np.nan)
+    cluster: Ints = np.zeros(n_items, dtype=np.int64)
+    undefined = np.full(3, np.nan)
     if len(pairs) < 3:
         return Dimension(np.full(n_sets, np.nan), cluster, undefined)
     residuals = np.nan_to_num(np.array(list(_unexplained(replication, pairs))), copy=False)
@@ -36,8 +37,9 @@ def dimension(replication: Replication, pairs: Pairs) -> Dimension:
     if not cluster.any():
         return Dimension(eigenvalues, cluster, np.r_[0, undefined[1:]])
     stack = overstatement(replication, residuals, pairs, cluster)
-    lower, upper = interval(stack[1:])
-    found = stack[0] - np.array([stack[1:].mean(), upper, lower])
+    # Along a cluster, the data vary more than the replicates do, by up to the eigenvalue.
+    below, above = interval(eigenvalues[0] * (stack[1:] - stack[1:].mean()))
+    found = stack[0] - stack[1:].mean() - np.array([0, above, below])
     return Dimension(eigenvalues, cluster, np.clip(found, 0, max(replication.reliability, 0)))
 
 

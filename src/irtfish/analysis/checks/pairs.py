@@ -36,7 +36,8 @@ def pair_fit(q3: Floats, pairs: Pairs, names: Sequence[str]) -> pd.DataFrame:
     real = outside & discoveries(2 * ndtr(-np.abs(found["z"].to_numpy())))
     reach = (found["q3_upper"] - found["q3_lower"]) / 2
     return frame.assign(
-        flagged=real & (found["q3"].abs() >= LEAST_Q3),
+        # The trait absorbs part of what a pair shares, so it suffices that the interval gets there.
+        flagged=real & (found["q3"].abs() + reach >= LEAST_Q3),
         q3_from=(found["q3"] - reach).clip(lower=-1),
         q3_to=(found["q3"] + reach).clip(upper=1),
     )
