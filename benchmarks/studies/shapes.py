@@ -44,7 +44,9 @@ def outcome(test, shape, replicate):
     grid, density = fit.population["trait"].to_numpy(), fit.population["density"].to_numpy()
     estimated = (np.cumsum(density) - density / 2) / density.sum()
     distance = np.abs(estimated - SHAPES[shape].cdf(grid)).max()
-    return found | {"distance": distance, "trusted": fit.trusted}
+    rows = fit.parameters[fit.parameters["parameter"].isin(["trait_sd", "slope"])]
+    unit = np.mean(rows["mean"] / (slopes if sloped else 1)) - 1
+    return found | {"distance": distance, "unit": unit, "trusted": fit.trusted}
 
 
 def worst_fifth(part, population):
@@ -63,14 +65,15 @@ def main():
             *key,
             count(part["trusted"]),
             f"{part['distance'].mean():.3f}",
+            percent(part["unit"]),
             percent(part["flexible"]),
             worst_fifth(part, "flexible"),
             worst_fifth(part, "normal"),
         ]
         for key, part in found.groupby(["test", "shape"], sort=False)
     ]
-    header = ["Test", "Population", "Trusted", "Distance", "Persons covered %", "Worst fifth %"]
-    print_table([*header, "Worst fifth if normal %"], rows)
+    header = ["Test", "Population", "Trusted", "Distance", "Unit bias %", "Persons covered %"]
+    print_table([*header, "Worst fifth %", "Worst fifth if normal %"], rows)
 
 
 if __name__ == "__main__":

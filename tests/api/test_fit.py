@@ -1,6 +1,6 @@
 """From files as users bring them to fits and their folders."""
 
-import arviz_stats
+import arviz
 import pandas as pd
 import pytest
 
@@ -82,9 +82,9 @@ def test_a_column_has_one_reference_level():
 
 def test_arviz_takes_the_pointwise_log_likelihood(tmp_path):
     fit = quick(DATA / "lsat7.csv", log_lik=True, out=tmp_path / "fit")
-    loo = arviz_stats.loo(irtfish.load(tmp_path / "fit").posterior)
+    loo = arviz.loo(arviz.from_netcdf(tmp_path / "fit" / "posterior.nc"))
     assert loo.n_data_points == 1000
-    assert loo.elpd == pytest.approx(fit.indices.elpd_loo, abs=0.4)
-    assert loo.p == pytest.approx(fit.indices.p_loo, abs=0.5)
+    assert loo.elpd_loo == pytest.approx(fit.indices.elpd_loo, abs=0.4)
+    assert loo.p_loo == pytest.approx(fit.indices.p_loo, abs=0.5)
     with pytest.raises(irtfish.InputError, match="--log-lik would write 400,000 draws"):
         quick(DATA / "lsat7.csv", log_lik=True, draws=100_000)

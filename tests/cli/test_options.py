@@ -54,4 +54,5 @@ def test_terminal_and_report_count_misfitting_persons_and_not_rows(tmp_path):
     share = f"{persons['count'][persons['flagged']].sum() / 316:.1%} of persons"
     assert share != f"{persons['flagged'].mean():.1%} of persons"
     assert share in " ".join(printed.split())
-    assert share in (tmp_path / "out" / "report.html").read_text()
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert f"Persons flagged</dt><dd>{share.split()[0]}" in page

@@ -17,7 +17,7 @@ from numpy_models import simulate
 
 @cache
 def sequential():
-    frame = simulate("sequential", 2500, 5, seed=1, categories=4)[0]
+    frame = simulate("sequential", 4000, 6, seed=1, categories=4)[0]
     return frame, quick(frame, "all")
 
 

@@ -6,15 +6,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from reporting.cases import saved, words
-from scipy.stats import skew
 
 import irtfish
 from irtfish.reporting.page import page
 
 from helpers import covers, quick, rows, study
-from numpy_models import item_values, respond, traits
+from numpy_models import SHAPES, item_values, respond, traits
 
 EASINESS = item_values("fishburn1", 25, np.random.default_rng(0))
+
+
+def percentile_skewness(low, middle, high):
+    return (high + low - 2 * middle) / (high - low)
+
+
+def is_as_skewed_as_the_truth(values):
+    found = percentile_skewness(*np.quantile(values, [0.1, 0.5, 0.9]))
+    true = percentile_skewness(*SHAPES["skewed"].icdf([0.1, 0.5, 0.9]))
+    return found == pytest.approx(true, abs=0.06)
 
 
 @cache
@@ -48,13 +57,14 @@ def test_a_saved_fit_scores_reports_and_simulates_with_its_shape(tmp_path):
     folder = saved(fit, tmp_path / "fit")
     scores = irtfish.score(folder, frame, plausible=2, quiet=True).persons
     np.testing.assert_allclose(scores["mean"], fit.persons["mean"], atol=1e-4)
-    assert skew(scores["pv1"]) == pytest.approx(1, abs=0.3)
+    assert is_as_skewed_as_the_truth(scores["pv1"])
     pd.testing.assert_frame_equal(irtfish.load(folder).population, fit.population)
     text = words(page(irtfish.load(folder)).decode())
     assert "The population's shape" in text
+    assert "is skewed to the right" in text
     assert "had an estimated distribution" in text
     simulated = irtfish.simulate(values=folder, persons=20_000, quiet=True).persons["trait"]
-    assert skew(simulated) == pytest.approx(1, abs=0.3)
+    assert is_as_skewed_as_the_truth(simulated)
     assert simulated.std() == pytest.approx(rows(fit, "trait_sd")["mean"].item(), rel=0.03)
 
 

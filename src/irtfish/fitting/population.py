@@ -7,7 +7,7 @@ from irtfish.core.arrays import Floats
 from irtfish.core.table import ProbabilityTable
 from irtfish.data.regression import LatentRegression
 
-_REACH, _POINTS = 8, 161  # in SDs; the moments need the far tails
+_REACH, _POINTS = 6, 121  # in SDs, beyond which there is next to nobody
 _TABULATED = 4  # SDs on each side of the mean
 _LEAST_PEAK, _LEAST_DIP = 0.2, 0.05  # as shares of the highest peak, and of the lower one
 _QUANTILES = 0.5, 0.025, 0.975
@@ -48,18 +48,17 @@ def _has_two_peaks(density: Floats) -> Floats:
 
 
 def shape_findings(table: ProbabilityTable) -> list[str]:
+    """The moments' skewness would rest on the far tails, of which responses say next to nothing."""
     if not table.population.is_flexible:
         return []
     scores, _, density = _densities(table, 0)
-    shares = density / density.sum(axis=1, keepdims=True)
-    centred = scores - (shares @ scores)[:, None]
-    variance, third, fourth = ((shares * centred**power).sum(axis=1) for power in (2, 3, 4))
-    skewness, kurtosis = (
-        "{:z.2f} (95% interval {:z.2f} to {:z.2f})".format(*np.quantile(values, _QUANTILES))
-        for values in (third / variance**1.5, fourth / variance**2 - 3)
-    )
+    below = (np.cumsum(density, axis=1) - density / 2) / density.sum(axis=1, keepdims=True)
+    low, middle, high = np.transpose([np.interp([0.1, 0.5, 0.9], row, scores) for row in below])
+    skewness, lower, upper = np.quantile((high + low - 2 * middle) / (high - low), _QUANTILES)
+    side = "to the right" if lower > 0 else "to the left"
+    shape = f"is skewed {side}" if lower * upper > 0 else "shows no clear skew"
     return [
-        f"The population's shape has a skewness of {skewness} and an excess kurtosis of "
-        f"{kurtosis}. The probability that it has more than one peak is "
+        f"The population {shape}: Kelly's percentile skewness is {skewness:z.2f} (95% interval "
+        f"{lower:z.2f} to {upper:z.2f}). The probability that it has more than one peak is "
         f"{_has_two_peaks(density).mean():.2f}."
     ]
