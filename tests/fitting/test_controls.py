@@ -81,6 +81,12 @@ def test_a_rival_that_is_not_ruled_out_withholds_the_backing(control, difference
     assert found.conclusion.statement.startswith("No model is backed.")
 
 
+def test_an_ordinal_winner_that_already_has_slopes_must_rule_out_the_others_with_slopes():
+    found = with_rival("slopes", elpd_diff=0.0, elpd_diff_se=1.5)
+    found = replace(found, controls=found.controls.assign(refitted=~found.controls["winner"]))
+    assert (outcomes(found)["slopes"], found.conclusion.backed) == ("unsettled", None)
+
+
 def test_without_controls_nothing_is_backed():
     found = quick(sequential()[0], "all", controls=False)
     assert (found.decisive, found.controls, found.conclusion.backed) == (True, None, None)

@@ -58,6 +58,31 @@ def test_a_remedy_can_be_pasted_into_a_shell(tmp_path):
     assert (one.data.items, one.verdict.fits) == (6, True)
 
 
+def test_steep_items_are_not_taken_for_a_cluster_with_a_reliability_of_its_own():
+    frame = rasch_data(7, slopes=np.geomspace(0.4, 4, 10), items=10)
+    fit = quick(frame, keep="*", checks=True)
+    assert kinds(fit)[0] == "slopes"
+    assert not any("Report a reliability" in fault.remedy for fault in fit.verdict.faults)
+
+
+def test_a_reversed_item_comes_first_and_is_not_called_weak():
+    frame = rasch_data(8, items=10)
+    fit = quick(frame.assign(i4=1 - frame["i4"]), "2pl", keep="*", checks=True)
+    assert kinds(fit)[0] == "reversed_items"
+    assert "--reverse=i4" in fit.verdict.faults[0].remedy
+    assert not {"weak_items", "pairs"} & set(kinds(fit))
+
+
+@pytest.mark.parametrize("items", [2, 3, 4])
+def test_the_few_patterns_of_a_short_test_are_not_careless_answers(items):
+    assert "persons" not in kinds(quick(rasch_data(9, items=items), keep="*", checks=True))
+
+
+def test_a_tiny_sample_is_not_said_to_fit_well():
+    verdict = quick(rasch_data(10, items=6)[:40], keep="*", checks=True).verdict
+    assert "too few to rule it out" in verdict.summary
+
+
 def test_careless_persons_are_a_fault():
     frame = rasch_data(5, items=40)
     frame.iloc[:400] = 1 - frame.iloc[:400]

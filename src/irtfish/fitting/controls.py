@@ -63,14 +63,15 @@ def _controls(job: Job, comparison: Comparison) -> Iterator[pd.DataFrame]:
         }
         # With slopes, the Rasch model is no longer the additive model, but a rival to it.
         stays = control == CODING or (control == SLOPES and not winner.model.ordinal)
+        if control == SLOPES:  # It may have been in the comparison, and have won.
+            scores.pop(winner.label, None)
+        label, refitted = winner.label, False
+        score: PredictiveScore | str = PredictiveScore.of(comparison.fits[label])
         if changed[0] and not stays:
-            label = changed[0].label
-            yield control_rows(control, label, scores.pop(label), True, scores)
-        elif scores:
-            unchanged = PredictiveScore.of(comparison.fits[winner.label])
-            if control == SLOPES:  # It may have been in the comparison, and have won.
-                scores.pop(winner.label, None)
-            yield control_rows(control, winner.label, unchanged, False, scores)
+            label, refitted = changed[0].label, True
+            score = scores.pop(label)
+        if scores:
+            yield control_rows(control, label, score, refitted, scores)
 
 
 def with_controls(job: Job, comparison: Comparison) -> Comparison:

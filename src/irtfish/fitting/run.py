@@ -236,7 +236,7 @@ def _result(job: Job, choice: Choice, model: ItemModel, posterior: Posterior, li
                 *dif_findings(dif, sampled.dif_origins, job.design.groups),
                 *anchor_findings(anchors, posterior.curves, names),
             ),
-            verdict=verdict_on(choice, measures.checks, persons, measures.reliability),
+            verdict=verdict_on(choice, job.reading, measures.checks, persons, measures.reliability),
             data=Data(
                 job.source,
                 dataset.patterns.n_persons,

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _MOST_CLUSTERS, _MOST_NAMED, _MOST_TYPED = 4, 5, 30  # The tables have the rest.
 _OTHER_SLOPE = 0.05  # an item-rest correlation this far from the model's
 _NO_LOADING = 0.05  # Any lower one is no worse.
 _MOST_PERSONS = 0.1  # twice the share that chance flags
+_FEWEST_RESPONSES = 8  # With fewer, there are so few patterns that chance can flag far more.
 
 
 def _option(name: str, items: Iterable[str]) -> str:
@@ -34,8 +36,8 @@ def _option(name: str, items: Iterable[str]) -> str:
 
 
 def _sized(values: Any, name: str, centre: str = "_corrected") -> str:
-    ends = f"95% interval {values[name + '_from']:.2f} to {values[name + '_to']:.2f}"
-    return f"{values[name + centre]:.2f} ({ends})"
+    ends = f"95% interval {values[name + '_from']:z.2f} to {values[name + '_to']:z.2f}"
+    return f"{values[name + centre]:z.2f} ({ends})"
 
 
 def _slopes_remedy(choice: Choice, items: pd.DataFrame) -> str | None:
@@ -63,8 +65,10 @@ def _srmsr_from_slopes(items: pd.DataFrame, reliability: float) -> float:
 
 
 def _pairs_in_words(checks: Checks) -> tuple[pd.DataFrame, str]:
-    """The flagged pairs, strongest first, and a sentence on them."""
-    pairs = checks.pair_fit[checks.pair_fit["flagged"]].sort_values("q3", key=abs, ascending=False)
+    """The flagged pairs that no weak item explains, strongest first, and a sentence on them."""
+    pairs, weak = checks.pair_fit, set(checks.item_fit["item"][checks.item_fit["weak"]])
+    pairs = pairs[pairs["flagged"] & ~pairs[["item_a", "item_b"]].isin(weak).any(axis=1)]
+    pairs = pairs.sort_values("q3", key=abs, ascending=False)
     if pairs.empty:
         return pairs, ""
     worst = pairs.iloc[0]
@@ -77,7 +81,7 @@ def _pairs_in_words(checks: Checks) -> tuple[pd.DataFrame, str]:
     )
 
 
-def _dependence(checks: Checks, choice: Choice, reliability: float) -> Faults:
+def _dependence(checks: Checks, reading: Reading, reliability: float) -> Faults:
     summary, items = checks.summary, checks.item_fit
     pairs, of_pairs = _pairs_in_words(checks)
     strongest = pairs["q3"].abs().max() / sizes.LEAST_Q3 if len(pairs) else 0
@@ -97,24 +101,34 @@ def _dependence(checks: Checks, choice: Choice, reliability: float) -> Faults:
             otherwise = (
                 f"fit each cluster as a scale of its own, as with {_option('items', largest)}"
             )
+            otherwise += " in place of your --items" if reading.items else ""
         remedy = f"Report a reliability of {left:.2f} for the whole test, or {otherwise}."
         severity = max(overstated / sizes.LEAST_OVERSTATEMENT, strongest)
         yield severity, Fault("dimension", f"{problem} {of_pairs}".strip(), remedy)
     elif len(pairs):
         worst = pairs.iloc[0]
         remedy = (
-            "See whether such items share their content, and combine them or keep one, as with "
+            "See whether such items share their content or constrain each other. Combine them "
+            "or keep one, as with "
             f"{_option('exclude', [worst['item_b']])}."
         )
-        # Two items that are both steeper than their curves also have correlated residuals.
-        both = items[items["item"].isin(worst[["item_a", "item_b"]])]
-        if both["flagged"].all() and _slopes_remedy(choice, both):
-            remedy = f"Their slopes may be the cause. If free slopes do not help: {remedy}"
         yield strongest, Fault("pairs", of_pairs, remedy)
 
 
 def _weak_items(checks: Checks) -> Faults:
     weak = checks.item_fit[checks.item_fit["weak"]].sort_values("loading", kind="stable")
+    is_opposed = sizes.runs_against_trait(weak["loading"], weak["loading_to"])
+    opposed, weak = weak[is_opposed], weak[~is_opposed]
+    if len(opposed):
+        problem = (
+            f"The scores on {listed(opposed['item'], _MOST_NAMED)} fall as the trait rises, with a "
+            f"loading as low as {_sized(opposed.iloc[0], 'loading', '')}."
+        )
+        remedy = (
+            f"Check the key, or add {_option('reverse', opposed['item'])}. Do this first, since it "
+            "can cause any other fault."
+        )
+        yield np.inf, Fault("reversed_items", problem, remedy)
     if len(weak):
         worst = weak.iloc[0]
         loading = _sized(worst, "loading", "")
@@ -152,7 +166,7 @@ def _curves(checks: Checks, choice: Choice, reliability: float) -> Faults:
         )
         severities.append(max(worst["rmsd_corrected"] / sizes.LEAST_RMSD, 1))
     # Dependence leaves the correlations unexplained too, and has been reported.
-    is_explained = summary.unidimensional is False or summary.pairs_flagged
+    is_explained = summary.unidimensional is False or len(_pairs_in_words(checks)[0])
     is_explained = is_explained and _srmsr_from_slopes(items, reliability) < sizes.LEAST_SRMSR
     if summary.correlations_fit is False and not is_explained:
         slopes = slopes or _slopes_remedy(choice, items[items["p_value"] <= LEVEL])
@@ -186,25 +200,47 @@ def _population(checks: Checks, choice: Choice) -> Faults:
 
 
 def _persons(persons: pd.DataFrame, n_persons: int) -> Faults:
-    share = share_flagged(persons) or 0
+    share = (
+        (share_flagged(persons) or 0) if persons["answered"].median() >= _FEWEST_RESPONSES else 0
+    )
     if share > max(_MOST_PERSONS, LEVEL + 2.5 * np.sqrt(LEVEL * (1 - LEVEL) / n_persons)):
-        problem = f"{share:.0%} of the persons answered in an unlikely way, where chance gives 5%."
+        problem = (
+            f"{share:.0%} of the persons answered in an unlikely way, where chance gives about 5%."
+        )
         remedy = "If no other fault explains that, look for careless answers in persons.csv."
         yield share / _MOST_PERSONS, Fault("persons", problem, remedy)
 
 
+def _after_slopes(faults: Faults, slopes: float) -> Faults:
+    """Items that are steeper than their curves have correlated residuals, even under one trait."""
+    remedy = "Unequal slopes can cause this, so judge it again once the items have their own."
+    for severity, fault in faults:
+        yield min(severity, slopes), replace(fault, remedy=remedy)
+
+
 def verdict_on(
-    choice: Choice, checks: Checks | None, persons: pd.DataFrame, reliability: float
+    choice: Choice,
+    reading: Reading,
+    checks: Checks | None,
+    persons: pd.DataFrame,
+    reliability: float,
 ) -> Verdict:
     if checks is None:
         return UNCHECKED
+    curves = list(_curves(checks, choice, reliability))
+    dependence = _dependence(checks, reading, reliability)
+    for severity, fault in curves:
+        if fault.kind == "slopes":
+            dependence = _after_slopes(dependence, severity)
     found = [
-        *_dependence(checks, choice, reliability),
-        *_curves(checks, choice, reliability),
+        *curves,
+        *dependence,
         *_weak_items(checks),
         *_population(checks, choice),
         *_persons(persons, checks.summary.persons),
     ]
+    if not found and checks.item_fit["rmsd_to"].median() >= sizes.LEAST_RMSD:
+        return Verdict(True, "The checks find no misfit, but the data are too few to rule it out.")
     if not found:
         return Verdict(True, "The checks find no misfit that is large enough to matter.")
     faults = tuple(fault for _, fault in sorted(found, key=lambda entry: -entry[0]))

@@ -10,13 +10,19 @@ from irtfish.models.coordinates import as_contrasts, first_and_gaps
 from irtfish.models.record import Model
 from irtfish.options import Modelling, flag
 
+# Each model is held to one standard: the transformations that keep its structure, if the curve
+# from u to a probability, and any γ, may be rewritten to match.
 _INTERVAL = (
     "θ would be on an interval scale, which permits any change of origin and unit, θ → aθ + c with "
     "a > 0. Differences between persons could be compared, but ratios of their values could not."
 )
+_INTERVAL_WITH_GAMMA = (
+    "θ would be on an interval scale, θ → aθ + c with a > 0, if b and γ are rewritten to match. "
+    "The origin and unit that irtfish reports are set by its choice of γ, and are a convention."
+)
 _LOG_INTERVAL = (
     "ϑ would be on a log-interval scale, which permits ϑ → c·ϑ^a with a, c > 0. It is a ratio "
-    "scale only if the curve's unit is fixed by convention, so that a = 1."
+    "scale only if the curve is fixed by convention, so that a = 1."
 )
 
 MODELS = (
@@ -57,8 +63,7 @@ MODELS = (
         implies="The structure would be nondecomposable: the trait would count twice, once by "
         "itself and once as the weight of an item's easiness. Differences between items would "
         "grow with the trait, and an item's curve could turn down.",
-        permits="No change of θ's origin or unit keeps the model's form. Both are fixed by the "
-        "choice of γ, which makes them a convention and not a finding.",
+        permits=_INTERVAL_WITH_GAMMA,
         curves_may_fall=True,
     ),
     Model(
@@ -71,8 +76,7 @@ MODELS = (
         implies="The structure would be nondecomposable: an item's easiness would count twice, "
         "once by itself and once as the weight of the trait. This is a two-parameter model in "
         "which easier items discriminate more.",
-        permits="θ enters linearly, so it would be on an interval scale, θ → aθ + c with a > 0, if "
-        "b and γ are rewritten to match. With γ as it is given, the origin and unit are fixed.",
+        permits=_INTERVAL_WITH_GAMMA,
         curves_may_fall=True,
     ),
     Model(
@@ -85,8 +89,9 @@ MODELS = (
         implies="The structure would be nondecomposable, with both a sum and a product of trait "
         "and easiness. As θ + b + θ·b = (1 + θ)·(1 + b) − 1, all the items would be equally hard "
         "at θ = −1, and their order would reverse below that.",
-        permits="1 + θ would be on a ratio scale: it can be multiplied by any c > 0 if 1 + b is "
-        "divided by c. Its zero is the point at which all the curves meet.",
+        permits="1 + θ would be on a scale like that of fishburn2, with its zero where all the "
+        "curves meet. It can be multiplied by any c > 0, or raised to a power if the curve is "
+        "rewritten to match. So it is a ratio scale only if the curve is fixed by convention.",
         curves_may_fall=True,
     ),
     Model(

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from irtfish.analysis.checks.reference import LEVEL
 from irtfish.analysis.checks.result import Checks
 from irtfish.analysis.checks.sizes import LEAST_OVERSTATEMENT, LEAST_RMSD, LEAST_SRMSR, LEAST_W
 from irtfish.results.comparison import Comparison
@@ -123,8 +124,14 @@ def clusters(checks: Checks) -> PageTable:
     return _table("item_fit.csv", ("Cluster", "Items that share more than the trait"), 2, rows)
 
 
-def _standing(passes: bool | None) -> Cell:
-    return Cell({True: "passes", False: "fails", None: "–"}[passes], marked=passes is False)
+def _p_value(summary: Record, verdict: str) -> float:
+    return float(summary[verdict.removesuffix("_fits").removesuffix("_fit") + "_p_value"])
+
+
+def _standing(summary: Record, verdict: str) -> Cell:
+    if summary[verdict]:
+        return Cell("small misfit" if _p_value(summary, verdict) <= LEVEL else "passes")
+    return Cell("–") if summary[verdict] is None else Cell("fails", marked=True)
 
 
 def whole_test(checks: Checks) -> PageTable:
@@ -133,11 +140,11 @@ def whole_test(checks: Checks) -> PageTable:
     rows = [
         [
             title,
-            _standing(summary[verdict]),
+            _standing(summary, verdict),
             measure,
             _size(summary, size, summary[verdict] is False),
             number(least),
-            number(summary[verdict.removesuffix("_fits").removesuffix("_fit") + "_p_value"], 3),
+            number(_p_value(summary, verdict), 3),
         ]
         for title, verdict, measure, size, least in _WHOLE_TEST
         if summary[verdict] is not None
@@ -277,7 +284,7 @@ def checks_by_model(fits: Mapping[str, Fit]) -> PageTable:
             f"{summary['items_flagged']:,} of {fits[label].data.items:,}",
             f"{summary['pairs_flagged']:,} of {summary['pairs_checked']:,}",
             number(summary["srmsr_corrected"], 3),
-            *(_standing(summary[verdict]) for _, verdict, *_ in made),
+            *(_standing(summary, verdict) for _, verdict, *_ in made),
         ]
         for label, summary in summaries.items()
     ]

@@ -18,6 +18,12 @@ _TWO_PARAMETER = (
     "The curves keep their form under any change of origin and unit, θ → aθ + c with a > 0. That "
     "is an interval scale by the model's assumption, not by the axioms of conjoint measurement.",
 )
+_PLAIN_PRODUCT = (
+    "With γ(x) = x the model is a product, θ·(1 + b) in fishburn3 and b·(1 + θ) in fishburn4. So "
+    "the structure would be multiplicative after all, with factors that can be negative.",
+    "The factor that holds θ would be on a scale like that of fishburn2: it has a fixed zero, and "
+    "can be multiplied by any c > 0, or raised to a power if the curve is rewritten to match.",
+)
 _NO_PROOF = (
     "A comparison finds the best of the models that were tried. It cannot show that the trait is a "
     "quantity: any increasing transformation of θ, with the curves and the population redrawn to "
@@ -64,8 +70,6 @@ def _gap(row: Any) -> str:
 def _against_best_rival(rows: pd.DataFrame, may_tie: bool) -> tuple[str, str]:
     """`may_tie` says that the rivals are more general models, which need only be no better."""
     winner, rivals = rows.iloc[0], rows.iloc[1:]
-    if rivals.empty:
-        return SURVIVES, f"{winner['model']} has no rival"
     if not winner["trusted"] or rivals["elpd_diff"].isna().any():
         doubted = rows["model"][~rows["trusted"]]
         return UNSETTLED, f"there is no trusted fit of {listed(doubted)}"
@@ -111,7 +115,7 @@ def _outcome(rows: pd.DataFrame, comparison: Comparison, fit: Fit) -> Outcome:
         SLOPES: "With a free slope for each item",
         POPULATION: "With a flexible population",
     }[control]
-    outcome, words = _against_best_rival(rows, may_tie=control == SLOPES and not winner["refitted"])
+    outcome, words = _against_best_rival(rows, may_tie=control == SLOPES and not ordinal)
     reason = f"{setting}, {words}."
     if control == CODING and (lost := _lost_by_reversing(rows, comparison)):
         outcome = ONE_WAY if outcome == SURVIVES else outcome
@@ -136,6 +140,8 @@ def _doubt(comparison: Comparison, outcomes: tuple[Outcome, ...]) -> str | None:
             ordinal = _is_ordinal(comparison.fits[str(winner)])
             advice = " Compare the models again with --slopes." if ordinal else " Use --model 2pl."
         return f"{winner} ranks first, but fails the control for {listed(failed)}.{advice}"
+    if len(candidates(table)) < 2:
+        return f"{winner} had no trusted rival to be compared with."
     if not comparison.decisive:
         return f"{winner} has no clear lead."
     if not np.all(-untrusted["elpd_diff"] > clear_margin(untrusted)):
@@ -170,5 +176,7 @@ def conclusion_of(comparison: Comparison) -> Conclusion:
     meaning = (record.implies, record.permits) if record else ("", "")
     if record and not ordinal and fit.run.options["slopes"]:
         meaning = _TWO_PARAMETER
+    if record and fit.run.options["gamma"] == "identity":
+        meaning = _PLAIN_PRODUCT
     limits = _NO_PROOF, *(_ORDINAL_LIMITS if ordinal else _BINARY_LIMITS)
     return Conclusion(None if doubt else winner, statement, *meaning, outcomes, limits)

@@ -6,7 +6,7 @@ import numpy as np
 
 from irtfish.analysis.checks.panels import Pairs, Panel, PanelData
 from irtfish.analysis.checks.reference import ratio
-from irtfish.analysis.checks.sizes import Size, size_of
+from irtfish.analysis.checks.sizes import LEAST_SRMSR, Size, size_of
 from irtfish.core.arrays import Floats
 
 
@@ -36,3 +36,10 @@ def srmsr(observed: Floats, replicated: Floats) -> Size:
     first, second = residuals.swapaxes(0, 1)
     squared = np.asarray((first * second).sum(axis=1, dtype=np.float64).mean())
     return size_of(residuals.mean(axis=(0, 1)), (first - second) / np.sqrt(2), squared)
+
+
+def srmsr_matters(size: Size) -> bool:
+    """A mean over all pairs dilutes the misfit of some, so an interval around the limit will do."""
+    return bool(
+        size.corrected >= LEAST_SRMSR or LEAST_SRMSR / 2 <= size.low <= LEAST_SRMSR <= size.high
+    )

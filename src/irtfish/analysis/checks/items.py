@@ -35,7 +35,7 @@ _REASONS = {
     ),
     "rest_chi2": (None, "departs from its curve in some rest-score groups"),
 }
-_WEAK = "barely measures the trait"
+_WEAK, _OPPOSED = "barely measures the trait", "runs against the trait"
 _FEWEST_PERSONS = 2.0  # in a bin; the mean of fewer would be drawn as if it were evidence
 
 
@@ -83,8 +83,13 @@ def item_fit(
     odd_infit |= found["infit"] > np.maximum(high, found["infit_upper"])
     misfits = (p_values <= LEVEL) & ((rmsd.corrected >= sizes.LEAST_RMSD) | odd_infit)
     weak = (loading["loading"] < sizes.WEAK_LOADING) & (loading["loading_to"] < sizes.USUAL_LOADING)
+    opposed = sizes.runs_against_trait(loading["loading"], loading["loading_to"])
+    weak &= ~(opposed & (found["item_rest_upper"] < 0))  # Some models let a curve fall.
     reasons = [
-        "; ".join(([_WEAK] if weak[item] else []) + (_reasons(found, item) if misfit else []))
+        "; ".join(
+            ([_OPPOSED if opposed[item] else _WEAK] if weak[item] else [])
+            + (_reasons(found, item) if misfit else [])
+        )
         for item, misfit in enumerate(misfits)
     ]
     return pd.DataFrame(

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from irtfish.analysis.checks.cancellation import cancellation, curves_cross, is_additive
-from irtfish.analysis.checks.correlations import srmsr
+from irtfish.analysis.checks.correlations import srmsr, srmsr_matters
 from irtfish.analysis.checks.dimension import dimension
 from irtfish.analysis.checks.groups import item_rest_correlations
 from irtfish.analysis.checks.items import item_fit, observed_curves
 from irtfish.analysis.checks.pairs import pair_fit
 from irtfish.analysis.checks.plan import make_plan
-from irtfish.analysis.checks.reference import interval, p_value, standard_deviation
+from irtfish.analysis.checks.reference import LEVEL, interval, p_value, standard_deviation
 from irtfish.analysis.checks.replication import recentred, replicate
 from irtfish.analysis.checks.rest_scores import rest_scores, splits
 from irtfish.analysis.checks.result import Checks, Summary
 from irtfish.analysis.checks.scores import score_distribution
-from irtfish.analysis.checks.sizes import LEAST_OVERSTATEMENT, LEAST_SRMSR, LEAST_W, Size
+from irtfish.analysis.checks.sizes import LEAST_OVERSTATEMENT, LEAST_W, Size
 from irtfish.analysis.checks.thinning import needed_points
 from irtfish.core.arrays import Bools, Floats
 from irtfish.core.dataset import Dataset
@@ -51,7 +51,8 @@ def run_checks(
     by_split = splits(replication, structure, names, codes)
     scores, scores_w = score_distribution(replication.scores)
     unreproduced = srmsr(replication.correlations, replication.replicated_correlations)
-    conditions = cancellation(replication, structure, bool(unreproduced.corrected >= LEAST_SRMSR))
+    may_matter = srmsr_matters(unreproduced)
+    conditions = cancellation(replication, structure, may_matter)
     if not is_additive(replication, structure):
         conditions = conditions[:0]
     if adaptive := is_adaptive(dataset.patterns):
@@ -93,10 +94,14 @@ def run_checks(
         double_cancellation=_passes(double_p, double_fails),
         double_cancellation_p_value=_number(double_p),
         curves_cross=curves_cross(replication, structure),
-        score_distribution_fits=_passes(scores_w.p_value, scores_w.matters(LEAST_W)),
+        score_distribution_fits=_passes(
+            scores_w.p_value, scores_w.p_value <= LEVEL and scores_w.corrected >= LEAST_W
+        ),
         score_distribution_p_value=_number(scores_w.p_value),
         adaptive=adaptive,
-        correlations_fit=_passes(unreproduced.p_value, unreproduced.matters(LEAST_SRMSR)),
+        correlations_fit=_passes(
+            unreproduced.p_value, may_matter and unreproduced.p_value <= LEVEL
+        ),
         correlations_p_value=_number(unreproduced.p_value),
         reliability_overstated=_number(overstated),
         reliability_overstated_from=_number(overstated_from),

@@ -6,8 +6,9 @@ docs/checks.md gives the source of each limit.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from irtfish.analysis.checks.reference import LEVEL, interval, p_value
+from irtfish.analysis.checks.reference import interval, p_value
 from irtfish.core.arrays import Bools, Floats
 
 LEAST_RMSD = 0.05  # medium misfit (Köhler, Robitzsch and Hartig, 2020)
@@ -39,9 +40,10 @@ class Size:
         parts = {"": self.raw, "_corrected": self.corrected, "_from": self.low, "_to": self.high}
         return {name + ending: values for ending, values in parts.items()}
 
-    def matters(self, least: float) -> Bools:
-        """Whether it is both real and large enough."""
-        return np.asarray((self.p_value <= LEVEL) & (self.corrected >= least))
+
+def runs_against_trait(loading: ArrayLike, upper_end: ArrayLike) -> Bools:
+    """Whether the loading is clearly negative, and would not be weak in the other direction."""
+    return np.asarray(np.less(loading, -WEAK_LOADING) & np.less(upper_end, 0))
 
 
 def squared_length(residuals: Floats) -> Floats:
