@@ -165,10 +165,12 @@ def _curves(checks: Checks, choice: Choice, reliability: float) -> Faults:
             f"{listed(misfits['item'], _MOST_NAMED)}. The first has {size}."
         )
         severities.append(max(worst["rmsd_corrected"] / sizes.LEAST_RMSD, 1))
-    # Dependence leaves the correlations unexplained too, and has been reported.
-    is_explained = summary.unidimensional is False or len(_pairs_in_words(checks)[0])
-    is_explained = is_explained and _srmsr_from_slopes(items, reliability) < sizes.LEAST_SRMSR
-    if summary.correlations_fit is False and not is_explained:
+    # Dependence leaves the correlations unexplained too, and is a fault of its own.
+    is_dependent = summary.unidimensional is False or len(_pairs_in_words(checks)[0])
+    by_slopes = (
+        2 * _srmsr_from_slopes(items, reliability) ** 2 > (summary.srmsr_corrected or 0) ** 2
+    )
+    if summary.correlations_fit is False and (by_slopes or not is_dependent):
         slopes = slopes or _slopes_remedy(choice, items[items["p_value"] <= LEVEL])
         srmsr = _sized(vars(summary), "srmsr")
         sentences.append(f"The items' correlations are not reproduced: SRMSR is {srmsr}.")
