@@ -35,7 +35,7 @@ def outcome(truth, shape, replicate):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=6, help="for each model and shape")
+    parser.add_argument("--replicates", type=int, default=4, help="for each model and shape")
     names = ["truth", "shape", "replicate"]
     cases = list(product(TRUTHS, SHAPES, range(parser.parse_args().replicates)))
     found = outcomes(outcome, cases, names)

@@ -57,7 +57,7 @@ def worst_fifth(part, population):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=8, help="for each test and shape")
+    parser.add_argument("--replicates", type=int, default=6, help="for each test and shape")
     cases = list(product(TESTS, SHAPES, range(parser.parse_args().replicates)))
     found = outcomes(outcome, cases, ["test", "shape", "replicate"])
     rows = [

@@ -1,5 +1,6 @@
 """Gather a result's charts and tables, and fill a template with them."""
 
+import re
 import warnings
 from functools import cache
 from itertools import chain
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from irtfish.analysis.checks import sizes
 from irtfish.analysis.shifts import SMALLEST_EFFECT
@@ -70,6 +71,11 @@ def _contents(result: Fit | Comparison, most: int | None) -> tuple[Charts, dict[
     return _of_fit(result, most) if isinstance(result, Fit) else _of_comparison(result, most)
 
 
+def _with_options(text: str) -> Markup:
+    """With each option's name as code, which no line break splits."""
+    return Markup(re.sub(r"(?<= )--[a-z-]+=?", r"<code>\g<0></code>", str(escape(text))))
+
+
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -83,6 +89,7 @@ def _templates() -> Environment:
         "number": tables.number,
         "counted": counted,
         "listed": listed,
+        "with_options": _with_options,
         "svg": lambda chart: Markup(svg(chart)),
     }
     environment.globals |= {
