@@ -149,7 +149,8 @@ def fit_adaptive(design, model, slopes, replicate, fault=None):
     frame = designs.frame_of(
         designs.administer(designs.ADAPTIVE[design], bank, rng, PERSONS, fault)
     )
-    return irtfish.fit(frame, model, slopes=slopes, seed=seed, method="importance", **ONE_CORE)
+    options = ONE_CORE | {"keep": () if fault else "*"}  # A rarely given item can look odd.
+    return irtfish.fit(frame, model, slopes=slopes, seed=seed, method="importance", **options)
 
 
 def adaptive_alarms(design, replicate):
