@@ -32,15 +32,15 @@ BANKS = (("fishburn1", False), ("fishburn1", True), ("grm", True))
 FAULTY_DESIGNS = ("exposure control", "stages 1-3", "ceiling rule")
 
 
-def fit_simulated(model, n_items, replicate, fault=None):
+def fit_simulated(model, n_items, replicate, fault=None, persons=PERSONS):
     """The fit, and the names of the two items of middling difficulty that a fault may touch."""
     seed = seed_of(model, n_items, replicate, fault)
     rng = np.random.default_rng(seed)
     values = item_values(model, n_items, rng)
     order = np.argsort(values.reshape(n_items, -1).mean(axis=1))
     first, second = sorted(order[n_items // 2 - 1 : n_items // 2 + 1])
-    trait = np.tile(rng.normal(size=(PERSONS, 1)), n_items)
-    other, slopes = rng.normal(size=PERSONS), np.ones(n_items)
+    trait = np.tile(rng.normal(size=(persons, 1)), n_items)
+    other, slopes = rng.normal(size=persons), np.ones(n_items)
     if fault == "flat item":
         trait[:, first] = other
     if fault == "second dimension":
@@ -49,14 +49,14 @@ def fit_simulated(model, n_items, replicate, fault=None):
         slopes = np.resize([0.7, 1.4], n_items)
     frame = respond(model, trait, values, rng, slopes)
     if fault == "dependent pair":
-        copied = rng.random(PERSONS) < 0.25
+        copied = rng.random(persons) < 0.25
         frame.iloc[copied, second] = frame.iloc[copied, first]
     fit = irtfish.fit(frame, model, seed=seed, method="importance", keep="*", **ONE_CORE)
     return fit, frame.columns[[first, second]]
 
 
-def false_alarms(model, n_items, replicate):
-    return alarms(fit_simulated(model, n_items, replicate)[0])
+def false_alarms(model, n_items, replicate, persons=PERSONS):
+    return alarms(fit_simulated(model, n_items, replicate, persons=persons)[0])
 
 
 def kinds(fit):
@@ -90,6 +90,13 @@ def null_study(replicates):
     by_cell = found.groupby(["model", "length"], sort=False)
     rows = [[f"`{model}`", length, *alarm_cells(part)] for (model, length), part in by_cell]
     print_table(["Model", "Length", *ALARMS_HEADER], [*rows, ["all", "both", *alarm_cells(found)]])
+
+
+def small_study(replicates):
+    cases = list(product(("fishburn1", "grm"), [30], range(replicates), [150]))
+    found = outcomes(false_alarms, cases, ["model", "length", "replicate", "persons"])
+    rows = [[f"`{model}`", *alarm_cells(part)] for model, part in found.groupby("model")]
+    print_table(["Model, 150 × 30", *ALARMS_HEADER], rows)
 
 
 def trivial_misfit(replicate):
@@ -221,6 +228,7 @@ def recognition_study(replicates):
 
 STUDIES = {
     "null": null_study,
+    "small": small_study,
     "trivial": trivial_study,
     "power": power_study,
     "recognition": recognition_study,

@@ -83,6 +83,12 @@ def test_a_tiny_sample_is_not_said_to_fit_well():
     assert "too few to rule it out" in verdict.summary
 
 
+def test_the_items_that_chance_flags_in_small_samples_are_no_fault():
+    fits = [quick(rasch_data(n, items=60)[:120], keep="*", checks=True) for n in range(20, 25)]
+    assert sum(fit.checks.summary.items_flagged > 0 for fit in fits) >= 3
+    assert sum(bool({"slopes", "curves"} & set(kinds(fit))) for fit in fits) <= 1
+
+
 def test_careless_persons_are_a_fault():
     frame = rasch_data(5, items=40)
     frame.iloc[:400] = 1 - frame.iloc[:400]

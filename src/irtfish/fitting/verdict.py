@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from irtfish.analysis.checks import sizes
 from irtfish.analysis.checks.reference import LEVEL
@@ -148,11 +149,20 @@ def _weak_items(checks: Checks) -> Faults:
         )
 
 
+def _misfits_beyond_chance(items: pd.DataFrame) -> pd.DataFrame:
+    """Worst first. In a small sample, chance flags a few of many items, and those are no fault."""
+    misfits = items[items["flagged"] & ~items["weak"]]
+    p_values = items["p_value"].dropna()
+    too_many = bdtrc((p_values <= LEVEL).sum() - 1, len(p_values), LEVEL) <= LEVEL
+    if not (too_many or (misfits["p_value_adjusted"] <= LEVEL).any()):
+        return misfits[:0]
+    return misfits.sort_values("rmsd_corrected", ascending=False, kind="stable")
+
+
 def _curves(checks: Checks, choice: Choice, reliability: float) -> Faults:
     """The items' curves, and the correlations that they imply."""
     summary, items = checks.summary, checks.item_fit
-    misfits = items[items["flagged"] & ~items["weak"]]
-    misfits = misfits.sort_values("rmsd_corrected", ascending=False, kind="stable")
+    misfits = _misfits_beyond_chance(items)
     slopes = _slopes_remedy(choice, misfits)
     sentences, severities = [], []
     if len(misfits):
@@ -241,10 +251,13 @@ def verdict_on(
         *_population(checks, choice),
         *_persons(persons, checks.summary.persons),
     ]
-    if not found and checks.item_fit["rmsd_to"].median() >= sizes.LEAST_RMSD:
-        return Verdict(True, "The checks find no misfit, but the data are too few to rule it out.")
     if not found:
-        return Verdict(True, "The checks find no misfit that is large enough to matter.")
+        summary = "The checks find no misfit that is large enough to matter."
+        if checks.item_fit["rmsd_to"].median() >= sizes.LEAST_RMSD:
+            summary = "The checks find no misfit, but the data are too few to rule it out."
+        if flagged := checks.summary.items_flagged:
+            summary += f" Chance can explain the {counted(flagged, 'flagged item')}."
+        return Verdict(True, summary)
     faults = tuple(fault for _, fault in sorted(found, key=lambda entry: -entry[0]))
     order = ", worst first" if len(faults) > 1 else ""
     return Verdict(False, f"The checks find {counted(len(faults), 'fault')}{order}.", faults)

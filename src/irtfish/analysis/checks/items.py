@@ -76,7 +76,9 @@ def item_fit(
         np.abs(standardised(stacks["item_rest"])),
         standardised(np.cbrt(rest_chi2)),
     ]
-    p_values = p_value(np.fmax.reduce(deviations))
+    extreme = np.fmax.reduce(deviations)
+    p_values = p_value(extreme)
+    of_any_item = np.broadcast_to(np.fmax.reduce(extreme[1:], axis=1)[:, None], extreme[1:].shape)
     rmsd, loading = _rmsd(replication, table), loadings(replication, item_rest, table)
     low, high = sizes.USUAL_INFIT
     odd_infit = found["infit"] < np.minimum(low, found["infit_lower"])
@@ -103,6 +105,7 @@ def item_fit(
             **rmsd.columns("rmsd"),
             **loading,
             "weak": weak,
+            "p_value_adjusted": p_value(np.vstack([extreme[0], of_any_item])),
         }
     )
 
