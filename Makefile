@@ -44,7 +44,7 @@ calibration: models
 	$(BIN)/python benchmarks/studies/trait_sd.py
 
 recovery: models
-	$(BIN)/python benchmarks/studies/recovery.py
+	$(BIN)/python benchmarks/studies/recovery.py --share 0.5
 
 studies: .venv/installed-test models
 	$(BIN)/python benchmarks/studies/checks.py
