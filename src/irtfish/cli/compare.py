@@ -38,9 +38,7 @@ def show_comparison(comparison: "Comparison", folder: str | None) -> None:
     conclusion = comparison.conclusion
     paragraph("Ranking", comparison.verdict)
     if comparison.chosen:
-        show_verdict(
-            "Verdict", comparison.fits[comparison.chosen].verdict, f"{comparison.chosen}: "
-        )
+        show_verdict(comparison.fits[comparison.chosen].verdict, f"{comparison.chosen}: ")
     for outcome in conclusion.outcomes:
         paragraph(outcome.control.capitalize(), f"{outcome.outcome.capitalize()}. {outcome.reason}")
     paragraph("Conclusion", conclusion.statement)

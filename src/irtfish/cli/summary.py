@@ -92,8 +92,8 @@ def _computation(fit: Fit) -> str:
     return f"{method}: {', '.join(parts)}, grid error {diagnostics.grid_error:.1g}."
 
 
-def show_verdict(label: str, verdict: Verdict, about: str = "") -> None:
-    paragraph(label, f"{about}{verdict.summary}")
+def show_verdict(verdict: Verdict, about: str = "") -> None:
+    paragraph("Verdict", f"{about}{verdict.summary}")
     for number, fault in enumerate(verdict.faults, start=1):
         paragraph("", f"{number}. {fault.problem} {fault.remedy}", hanging=3)
 
@@ -122,5 +122,5 @@ def show_fit(fit: Fit, folder: str) -> None:
     paragraph("Sampling", _computation(fit))
     trust = "The computation is trusted." if fit.trusted else "The computation is NOT TRUSTED."
     paragraph("Computation", " ".join([trust, *fit.problems]))
-    show_verdict("Verdict", fit.verdict)
+    show_verdict(fit.verdict)
     say(f"{'Results':<12}{folder}")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
+from irtfish import models
 from irtfish.analysis.checks import sizes
 from irtfish.analysis.checks.reference import LEVEL
 from irtfish.analysis.checks.result import Checks
@@ -52,7 +53,7 @@ def _slopes_remedy(choice: Choice, items: pd.DataFrame) -> str | None:
         return None
     if choice.model.takes("slopes"):
         return "The items differ in how sharply they discriminate, so add --slopes."
-    free = "gpcm" if choice.model.user_file else "2pl"
+    free = models.default(choice.model.ordinal).with_slopes
     return f"The items do not discriminate as this model says, so try --model {free}."
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from irtfish import models
 from irtfish.results.comparison import LEAST_LEAD, Comparison, built_in, candidates, clear_margin
 from irtfish.results.controls import CODING, POPULATION, SLOPES
 from irtfish.results.fit import Fit
@@ -136,9 +137,10 @@ def _doubt(comparison: Comparison, outcomes: tuple[Outcome, ...]) -> str | None:
         advice = ""
         if POPULATION in failed:
             advice = " Compare the models again with --population flexible."
+        elif SLOPES in failed and _is_ordinal(comparison.fits[str(winner)]):
+            advice = " Compare the models again with --slopes."
         elif SLOPES in failed:
-            ordinal = _is_ordinal(comparison.fits[str(winner)])
-            advice = " Compare the models again with --slopes." if ordinal else " Use --model 2pl."
+            advice = f" Use --model {models.default(ordinal=False).with_slopes}."
         return f"{winner} ranks first, but fails the control for {listed(failed)}.{advice}"
     if len(candidates(table)) < 2:
         return f"{winner} had no trusted rival to be compared with."

@@ -33,7 +33,7 @@ def _examined(replication: Replication) -> Ints:
     return np.sort(np.lexsort((scattered, -persons))[:_MOST_ITEMS])
 
 
-def is_additive(replication: Replication, structure: TestStructure) -> bool:
+def _is_additive(replication: Replication, structure: TestStructure) -> bool:
     """Whether the items are binary, and their curves are one curve moved along the trait.
 
     Only then does the model claim what cancellation tests. Such curves rise, and each takes equally
@@ -68,7 +68,8 @@ def cancellation(
         "single": n_groups * comb(n_items, 2) + n_items * comb(n_groups, 2),
         "double": comb(n_groups, 3) * perm(n_items, 3),
     }
-    conditions = [name for name, side in _SMALLEST_SIDE.items() if min(n_groups, n_items) >= side]
+    sides = _SMALLEST_SIDE if _is_additive(replication, structure) else {}
+    conditions = [name for name, side in sides.items() if min(n_groups, n_items) >= side]
     size = max(1, _CONTRASTS_AT_ONCE // max(n_groups * n_items, 1) ** 2)
     pieces = np.array_split(cells, ceil(cells.shape[1] / size), axis=1)
     found = np.zeros((2, cells.shape[1], len(conditions)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irtfish.analysis.checks.cancellation import cancellation, curves_cross, is_additive
+from irtfish.analysis.checks.cancellation import cancellation, curves_cross
 from irtfish.analysis.checks.correlations import srmsr, srmsr_matters
 from irtfish.analysis.checks.dimension import dimension
 from irtfish.analysis.checks.groups import item_rest_correlations
@@ -53,8 +53,6 @@ def run_checks(
     unreproduced = srmsr(replication.correlations, replication.replicated_correlations)
     may_matter = srmsr_matters(unreproduced)
     conditions = cancellation(replication, structure, may_matter)
-    if not is_additive(replication, structure):
-        conditions = conditions[:0]
     if adaptive := is_adaptive(dataset.patterns):
         # All of these rest on the scores themselves, which the choice of items has bent.
         by_rest, by_split, scores, conditions = (
