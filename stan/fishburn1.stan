@@ -34,7 +34,7 @@ transformed parameters {
 model {
   // By default the items share a learned mean and spread. See include/priors.stan.
   slope ~ slope_prior(priors);
-  easiness ~ location_prior(priors);
+  easiness ~ location_prior(priors, irt_properties);
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, slope, link);
   #include include/likelihood.stan

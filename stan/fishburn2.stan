@@ -28,7 +28,7 @@ parameters {
 }
 model {
   // By default the items share a learned mean and spread. See include/priors.stan.
-  easiness ~ log_location_prior(priors);
+  easiness ~ log_location_prior(priors, irt_properties);
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness);
   #include include/likelihood.stan

@@ -25,7 +25,7 @@ parameters {
 }
 model {
   // By default the items share a learned mean and spread. See include/priors.stan.
-  easiness ~ location_prior(priors);
+  easiness ~ location_prior(priors, irt_properties);
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, gamma_kind, link);
   #include include/likelihood.stan

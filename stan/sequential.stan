@@ -45,10 +45,10 @@ model {
   // By default the items share a learned mean and spread. See include/priors.stan.
   slope ~ slope_prior(priors);
   if (shared) {
-    location ~ location_prior(priors);
+    location ~ location_prior(priors, irt_properties);
     shared_threshold ~ normal(0, 3);
   } else {
-    threshold ~ location_prior(priors);
+    threshold ~ location_prior(priors, irt_properties);
   }
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob

@@ -26,7 +26,7 @@ parameters {
 }
 model {
   // By default the items share a learned mean and spread. See include/priors.stan.
-  difficulty ~ log_location_prior(priors);
+  difficulty ~ log_location_prior(priors, irt_properties);
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, difficulty);
   #include include/likelihood.stan

@@ -36,7 +36,7 @@ parameters {
 }
 model {
   // By default the items share a learned mean and spread. See include/priors.stan.
-  difficulty ~ location_prior(priors);
+  difficulty ~ location_prior(priors, irt_properties);
   spacing ~ pooled(1);
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, difficulty, spacing, n_categories);

@@ -30,7 +30,7 @@ parameters {
 model {
   // By default the items share a learned mean and spread. See include/priors.stan.
   slope ~ slope_prior(priors);
-  easiness ~ location_prior(priors);
+  easiness ~ location_prior(priors, irt_properties);
   slipping ~ beta(3, 60);  // near 0.04
   #include include/trait.stan
   matrix[n_rows, cols(trait)] log_prob = response_log_prob(trait, easiness, slope, slipping, link);

@@ -163,6 +163,9 @@ class Modelling(Options):
         (), "Give each passage's items an effect in common, in the same way.", "NAME=LIST|COL"
     )
     covariates: Names = option((), "Regress the trait on these columns.", "LIST")
+    item_covariates: Names = option(
+        (), "Regress the items' locations on these columns of the codebook.", "LIST"
+    )
     reference: Names = option(
         (), "Reference levels of categorical columns, such as gender=F.", "COL=LEVEL,..."
     )
@@ -185,6 +188,11 @@ class Modelling(Options):
         for column in columns:
             if columns.count(column) > 1:
                 raise InputError(f"--reference gives {column} more than one level. Choose one.")
+
+    @property
+    def references(self) -> dict[str, str]:
+        """Each column's reference level."""
+        return {name: level for name, _, level in (x.partition("=") for x in self.reference)}
 
 
 @dataclass(frozen=True)

@@ -9,4 +9,5 @@
 #include include/internal/marginal.stan
 #include include/internal/testlets.stan
 #include include/internal/frozen.stan
+#include include/internal/raters.stan
 #include include/internal/traits.stan

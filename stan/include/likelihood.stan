@@ -10,6 +10,7 @@ group_mean ~ normal(0, 3);
 coefficient ~ normal(0, 3);
 target += irt_correlation_prior(irt_par_partial, irt_n_dims);
 irt_par_testlet_sd ~ lognormal(-0.7, 0.8);
+target += irt_severity_prior(irt_par_severity);
 dif ~ normal(0, 1);
 irt_par_slope_dif ~ normal(0, 0.4);
 target += irt_guessing_prior(irt_par_guessing, irt_chance);

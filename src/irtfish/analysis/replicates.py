@@ -6,7 +6,7 @@ import numpy as np
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
-from irtfish.core.patterns import Patterns
+from irtfish.core.ratings import Ratings
 from irtfish.core.structure import TestStructure
 from irtfish.core.table import ProbabilityTable
 from irtfish.core.testlets import effects
@@ -49,16 +49,17 @@ def answered_at(
     table: ProbabilityTable, persons: Dataset, point: Ints, rng: np.random.Generator
 ) -> Dataset:
     """Fresh responses to the same items, by persons at these points (traits, persons)."""
-    structure, chosen = table.structure, persons.patterns.chosen.copy()
-    person = np.repeat(np.arange(len(persons)), persons.patterns.answered)
-    item = structure.item[chosen.indices]
+    structure, patterns = table.structure, persons.patterns
+    person = np.repeat(np.arange(len(persons)), patterns.answered)
+    item = structure.item[patterns.rows]
     above = np.stack([exceedance(curves, structure) for curves in table.log_prob[0]], axis=1)
     curve_set = persons.group[person] if table.n_curve_sets > 1 else 0
-    seen = with_testlet_effects(table, point[structure.traits[item], person], item, person, rng)
-    chosen.indices[:] = structure.first_row[item] + draw_categories(
-        above[:, curve_set, item, seen], rng
-    )
-    return replace(persons, patterns=Patterns(structure, chosen, persons.patterns.counts))
+    seen = point[structure.traits[item], person]
+    if isinstance(patterns, Ratings) and table.severity is not None:
+        seen -= np.rint(table.severity[0] / table.quadrature.spacing).astype(int)[patterns.raters]
+    seen = with_testlet_effects(table, seen, item, person, rng)
+    rows = structure.first_row[item] + draw_categories(above[:, curve_set, item, seen], rng)
+    return replace(persons, patterns=patterns.with_rows(rows))
 
 
 def draw_responses(

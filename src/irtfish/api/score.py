@@ -56,6 +56,8 @@ def _read(
         design, coding = source.scale.design, source.data.coding
         context |= {"variables": design.numeric, "factors": list(design.levels)}
         return Calibration.of_fit(source), read_coded(data, coding, **context, **reading)
+    if reading.get("rater"):
+        raise InputError("A bank has no severities. Drop --rater, or score from a result folder.")
     responses = read_responses(
         data,
         Reading(**reading),

@@ -22,12 +22,13 @@ from irtfish.system.writing import (
 )
 
 
-def output_paths(out: FilePath) -> dict[str, Path]:
+def output_paths(out: FilePath, with_items: bool) -> dict[str, Path]:
     """Where each table of a Simulation goes."""
     path = Path(out)
     if path.suffix.lower() != ".csv":
         raise InputError("Simulated data are written as CSV. Give --out a name that ends in .csv.")
-    beside = {name: path.with_stem(f"{path.stem}_{name}") for name in ("parameters", "persons")}
+    names = ["parameters", "persons", *["items"] * with_items]
+    beside = {name: path.with_stem(f"{path.stem}_{name}") for name in names}
     return {"responses": path, **beside}
 
 
@@ -45,7 +46,7 @@ def simulate(
     running, simulating = take(Running, options), take(Simulating, options)
     named = None if model is None else os.fspath(model)
     recipe = recipe_for(named, take(Modelling, options), simulating)
-    paths = {} if out is None else output_paths(out)
+    paths = {} if out is None else output_paths(out, bool(recipe.effects))
     for path in paths.values():
         file = check_new_file(path, running.overwrite)
         if in_result_folder(file):
@@ -55,7 +56,7 @@ def simulate(
         check_file_writable(path, running.overwrite)
     with stoppable():
         result = draw(recipe, running.seed, Progress(running.quiet))
-        # No file takes its place until all three are written, and then they all do.
+        # No file takes its place until all are written, and then they all do.
         with ExitStack() as stack:
             for name, path in paths.items():
                 new = stack.enter_context(new_file(path, running.overwrite))

@@ -101,6 +101,8 @@ def _simulated(settings: dict[str, Any], prefix: str) -> Condition:
     words = {k: Path(v).stem if _is_path(k, v) else v for k, v in others.items()}
     if guessing := words.get("guessing"):
         words["guessing"] = guessing in (("*",), (MULTIPLE_CHOICE,)) or "+".join(guessing)
+    if effects := words.get("item_effects"):
+        words["item_effects"] = "+".join(effects)
     for option, sets in {
         "trait": recipe.joint.sets.traits,
         "testlet": recipe.joint.sets.testlets,

@@ -98,6 +98,8 @@ def _first_replicates(
     if not wanted and condition.simulation:
         kept = ("model", *SIMULATION_MODELLING)
         wanted = [{k: v for k, v in condition.simulation.items() if k in kept and k not in options}]
+        if condition.recipe and condition.recipe.effects and "item_covariates" not in options:
+            wanted[0]["item_covariates"] = condition.recipe.effects.names
     for entry in wanted or [""]:
         settings = located(
             _table({"model": entry} if isinstance(entry, str) else entry, "A model"), base

@@ -20,6 +20,7 @@ from irtfish.options import Modelling, Running, take
 from irtfish.reporting.publish import publish
 from irtfish.simulation.draw import draw
 from irtfish.simulation.options import Simulating
+from irtfish.simulation.raters import RATER
 from irtfish.simulation.recipe import ID, Recipe, recipe_for
 from irtfish.system.progress import Progress
 from irtfish.system.threads import using_cores
@@ -30,7 +31,8 @@ from irtfish.wording import listed
 def _placeholder_responses(recipe: Recipe) -> pd.DataFrame:
     """A few responses of the right form, to check the options against without simulating."""
     rows = np.arange(2 * recipe.structure.n_categories.max())
-    return pd.DataFrame({ID: rows + 1, **{i.name: rows % len(i.codes) for i in recipe.items}})
+    labels = {ID: rows + 1} | ({RATER: rows % 2} if recipe.panel else {})
+    return pd.DataFrame(labels | {i.name: rows % len(i.codes) for i in recipe.items})
 
 
 def job_for(
@@ -48,12 +50,14 @@ def job_for(
     known = [replace(i, codes=BINARY_CODES) if reading.split else i for i in recipe.items]
     levels = max((item.codes for item in recipe.items), key=len) if reading.split else ()
     reading = replace(reading, id=ID, keep=("*",), equivalent_groups=True, levels=levels)
+    reading = replace(reading, rater=RATER) if recipe.panel else reading
     job = prepare(
         _placeholder_responses(recipe) if data is None else data,
         names,
         reading,
         *others,
         known=known,
+        described=recipe.effects.codebook() if recipe.effects else None,
     )
     lost = [item.name for item in set(known) - set(job.responses.items)]
     if lost and not (reading.items or reading.exclude):

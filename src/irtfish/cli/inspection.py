@@ -19,6 +19,11 @@ def inspect(data: DataArgument, **options: Any) -> None:
         f"{counted(description.persons, 'person')}, {counted(len(description.items), 'item')}, "
         f"{counted(description.responses, 'response')}, {description.missing:.1%} missing"
     )
+    if description.raters:
+        say(
+            f"There are {counted(description.raters, 'rater')}. The figures below count a person "
+            "once for each of their raters."
+        )
     for notice in description.notices:
         say(notice)
     rows = [

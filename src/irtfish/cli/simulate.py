@@ -28,7 +28,15 @@ def simulate(
     from irtfish.api.simulate import output_paths
 
     result = irtfish.simulate(model, out, **given(options))
-    persons, columns = result.responses.shape
-    paths = output_paths(out)
-    print(printable(f"Wrote {persons:,} × {columns - 1:,} responses from {result.model} to {out}."))
+    rows, columns = result.responses.shape
+    is_rated = "severity" in set(result.parameters["parameter"])
+    paths, size = (
+        output_paths(out, result.items is not None),
+        f"{rows:,} × {columns - 1 - is_rated:,}",
+    )
+    print(printable(f"Wrote {size} responses from {result.model} to {out}."))
     print(printable(f"The true values are in {paths['parameters']} and {paths['persons']}."))
+    if is_rated:
+        print("Each row holds one rater's ratings of one person, so fit them with --rater=rater.")
+    if "items" in paths:
+        print(printable(f"The items' properties are in {paths['items']}, which is a codebook."))

@@ -24,6 +24,8 @@ def _interval_rows(rows: pd.DataFrame) -> list[list[str]]:
 def _estimates(fit: Fit) -> None:
     """One row for each item, and then the population."""
     parameters = fit.parameters[fit.parameters["parameter"] != "trait_shape"]  # A finding has it.
+    if fit.raters is not None and len(fit.raters) > _MOST_ITEMS:
+        parameters = parameters[parameters["parameter"] != "severity"]
     names = [item.name for item in fit.data.coding.items]
     is_item = of_items(parameters, fit.data.coding.items)
     shown = parameters[is_item & parameters["item"].isin(names[:_MOST_ITEMS])]
@@ -48,6 +50,8 @@ def _estimates(fit: Fit) -> None:
             print_table(headings, _interval_rows(parameters[~is_item]), 1)
     if (hidden := is_item.sum() - len(shown)) > 0:
         say(f"... and {hidden:,} more in parameters.csv.\n")
+    if fit.raters is not None and len(fit.raters) > _MOST_ITEMS:
+        say("Each rater's severity is in raters.csv.\n")
 
 
 def _reliability(fit: Fit) -> str:
@@ -66,6 +70,10 @@ def _checks(fit: Fit) -> str:
         f"{len(flagged)} of {len(items)} items flagged{named}",
         f"{summary.pairs_flagged:,} of {summary.pairs_checked:,} pairs",
     ]
+    if fit.raters is not None:
+        odd = fit.raters["rater"][fit.raters["flagged"]]
+        named = f" ({listed(odd)})" if len(odd) else ""
+        parts.append(f"{len(odd):,} of {len(fit.raters):,} raters{named}")
     if (share := fit.share_of_persons_flagged) is not None:
         parts.append(f"{share:.1%} of persons")
     sentences = [", ".join(parts) + "."]
@@ -106,12 +114,12 @@ def show_verdict(verdict: Verdict, about: str = "") -> None:
 
 def show_fit(fit: Fit, folder: str) -> None:
     data, indices = fit.data, fit.indices
-    missing = 1 - data.responses / (data.persons * data.items)
+    raters = "" if fit.raters is None else f"{counted(len(fit.raters), 'rater')}, "
     paragraph("Model", f"{fit.model}, the {fit.title}: {fit.formula}")
     paragraph(
         "Data",
         f"{counted(data.persons, 'person')}, {counted(data.items, 'item')}, "
-        f"{counted(data.responses, 'response')} ({missing:.1%} missing). "
+        f"{raters}{counted(data.responses, 'response')} ({fit.share_missing:.1%} missing). "
         + " ".join(data.recodings),
     )
     _estimates(fit)

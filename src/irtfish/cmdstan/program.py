@@ -28,7 +28,7 @@ class Program:
 
     def __init__(self, executable: Path, workers: Workers, seed: int) -> None:
         self.workers = workers
-        self.rng = np.random.default_rng(seed)
+        self.seed, self.rng = seed, np.random.default_rng(seed)
         self._executable = executable
         try:
             with cmdstanpy.disable_logging():

@@ -1,7 +1,7 @@
 """Values of a Stan program's variables, at one draw or at many."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.correlations import pairwise_correlations, traits_for
-from irtfish.core.names import CORRELATION, PARTIAL, is_parameter
+from irtfish.core.names import CORRELATION, PARTIAL, SEVERITY, is_parameter
 
 
 def _is_not_of(variable: str, column: str) -> bool:
@@ -82,10 +82,22 @@ class Draws:
         shown = parameters._only(
             [n for n, name in enumerate(parameters.names) if not name.startswith("raw_")]
         )
+        shown[SEVERITY][:] = self.severity
         if PARTIAL not in shown.columns:
             return shown
         shown[PARTIAL][:] = pairwise_correlations(shown[PARTIAL])
         return Draws(tuple(x.replace(PARTIAL, CORRELATION) for x in shown.names), shown.values)
+
+    @property
+    def severity(self) -> Floats:
+        """(draws, raters) Taken from their mean, as the likelihood takes them."""
+        sampled = self[SEVERITY]
+        return sampled - sampled.mean(axis=1, keepdims=True) if sampled.size else sampled
+
+    def beside(self, variables: Mapping[str, Floats]) -> "Draws":
+        """With these further variables (draws, elements)."""
+        names = [f"{name}.{n + 1}" for name, x in variables.items() for n in range(x.shape[1])]
+        return Draws((*self.names, *names), np.hstack([self.values, *variables.values()]))
 
     @property
     def n_traits(self) -> int:

@@ -24,6 +24,7 @@ class Block:
     rows: Ints  # (used rows,)
     chosen: Floats  # (patterns in the block, used rows), float32
     sparse: csr_array  # (patterns in the block, all rows)
+    source: "Patterns"  # all of them
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,21 @@ class Patterns:
     def n_persons(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def rows(self) -> Ints:
+        """(responses,) The row of each, pattern after pattern."""
+        return np.asarray(self.chosen.indices)
+
+    def with_rows(self, rows: Ints) -> "Patterns":
+        """With these other responses (responses,) to the same items."""
+        entries = self.chosen.data, rows.astype(self.chosen.indices.dtype), self.chosen.indptr
+        return Patterns(self.structure, csr_array(entries, self.chosen.shape), self.counts)
+
     def reversed(self) -> "Patterns":
         """With every item's categories in the opposite order."""
-        structure, chosen = self.structure, self.chosen
+        structure = self.structure
         last_row = structure.first_row + structure.n_categories - 1
-        rows = (last_row[structure.item] - structure.category).astype(chosen.indices.dtype)
-        mirrored = csr_array((chosen.data, rows[chosen.indices], chosen.indptr), chosen.shape)
-        return Patterns(structure, mirrored, self.counts)
+        return self.with_rows((last_row[structure.item] - structure.category)[self.rows])
 
     @cached_property
     def answered(self) -> Ints:
@@ -98,7 +107,7 @@ class Patterns:
             if 12 * part.nnz < np.prod(part.shape):  # Otherwise the unused rows cost little.
                 rows = np.flatnonzero(np.bincount(part.indices))
             dense = (part if len(rows) == part.shape[1] else part[:, rows]).toarray()
-            yield Block(run, rows, dense.astype(np.float32), part)
+            yield Block(run, rows, dense.astype(np.float32), part, self)
 
 
 def run_of(chosen: csr_array, run: slice) -> csr_array:

@@ -1,6 +1,6 @@
 """The probability table that a Stan model emits, and the persons' posteriors under it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from irtfish.core.patterns import Block
 from irtfish.core.population import Population
 from irtfish.core.propagation import Propagated, propagated
 from irtfish.core.quadrature import Quadrature
+from irtfish.core.ratings import Ratings
 from irtfish.core.structure import TestStructure
 from irtfish.core.testlets import Bundles, blurred
 
@@ -72,6 +73,8 @@ class ProbabilityTable:
     # (stored points, points) Curves are smooth, so a long test's table is stored at a few points
     # and filled in by these weights. None if it is stored at them all.
     fill_weight: Floats | None = None
+    # (draws, raters) The curves are those of a rater whose severity is 0. None without raters.
+    severity: Floats | None = None
 
     @cached_property
     def log_prob(self) -> Floats:
@@ -106,7 +109,12 @@ class ProbabilityTable:
         return replace(self, stored=log_prob, fill_weight=None)
 
     def take(self, draws: Ints | slice) -> "ProbabilityTable":
-        return replace(self, stored=self.stored[draws], population=self.population.take(draws))
+        severity = None if self.severity is None else self.severity[draws]
+        population = self.population.take(draws)
+        return replace(self, stored=self.stored[draws], population=population, severity=severity)
+
+    def _with_severity(self, change: Callable[[Floats], Floats]) -> "ProbabilityTable":
+        return self if self.severity is None else replace(self, severity=change(self.severity))
 
     def take_curve_sets(self, sets: int | list[int]) -> "ProbabilityTable":
         """The first so many, or those that are listed."""
@@ -159,8 +167,9 @@ class ProbabilityTable:
     def followed_by(self, other: "ProbabilityTable") -> "ProbabilityTable":
         """With the draws of a table that is stored at the same points."""
         stored = np.concatenate([self.stored, other.stored])
+        both = self._with_severity(lambda severity: np.r_[severity, other.severity])
         return replace(
-            self, stored=stored, population=self.population.followed_by(other.population)
+            both, stored=stored, population=self.population.followed_by(other.population)
         )
 
     def precise(self) -> "ProbabilityTable":
@@ -180,13 +189,15 @@ class ProbabilityTable:
     def averaged(self) -> "ProbabilityTable":
         """One draw that stands for all: the mean of their log probabilities."""
         mean = self._normalised(self.stored.mean(axis=0, keepdims=True, dtype=np.float64))
-        return replace(self, stored=mean, population=self.population.averaged())
+        typical = self._with_severity(lambda severity: severity.mean(axis=0, keepdims=True))
+        return replace(typical, stored=mean, population=self.population.averaged())
 
     def mirrored(self) -> "ProbabilityTable":
         """Each draw's image on the other side of their mean."""
         mean = self.stored.mean(axis=0, dtype=np.float64).astype(self.stored.dtype)
         images = self._normalised(2 * mean - self.stored)
-        return replace(self, stored=images, population=self.population.mirrored())
+        opposite = self._with_severity(lambda severity: 2 * severity.mean(axis=0) - severity)
+        return replace(opposite, stored=images, population=self.population.mirrored())
 
     def at(self, quadrature: Quadrature) -> "ProbabilityTable":
         """At other points. Far out, log probabilities run straight and log densities curve."""
@@ -220,10 +231,23 @@ class ProbabilityTable:
         """(draws, points, patterns or 1) The population's log weights, as precise as log_prob."""
         return self.population.log_weights(predictors, group, self.stored.dtype)
 
+    def summed(self, values: Floats, block: Block) -> Floats:
+        """(..., patterns, points) Sums of values (..., rows, points) over a block's responses.
+
+        Ratings are taken at the severities of the first draw.
+        """
+        if not isinstance(block.source, Ratings):
+            return np.asarray(block.chosen @ values[..., block.rows, :])
+        assert self.severity is not None
+        return block.source.take(block.patterns).summed(values, self.severity[0], self.quadrature)
+
     def posteriors(self, dataset: Dataset) -> Iterator[PatternPosteriors]:
         """Each pattern's trait posterior at each draw, a block of patterns at a time."""
         if self.structure.testlet is not None:
             yield from self._bundled_posteriors(dataset)
+            return
+        if isinstance(dataset.patterns, Ratings):
+            yield from self._rated_posteriors(dataset)
             return
         (n_draws, n_curve_sets, n_rows, n_stored), n_points = self.stored.shape, len(self.points)
         size = int(np.clip(_BLOCK_CELLS // (n_draws * n_points), 64, _BLOCK_PATTERNS))
@@ -257,6 +281,17 @@ class ProbabilityTable:
                 curves[block.rows] if len(block.rows) < n_rows else curves, block.chosen
             )
             weights += self.log_prior(predictors, group)
+            yield PatternPosteriors(index, group, block, weights, normalise(weights))
+
+    def _rated_posteriors(self, dataset: Dataset) -> Iterator[PatternPosteriors]:
+        assert self.severity is not None and isinstance(dataset.patterns, Ratings)
+        raters_each = len(dataset.patterns.sheets.rater) / len(dataset)
+        size = _BLOCK_CELLS / (self.n_draws * len(self.points) * raters_each)
+        for index, block in dataset.blocks(int(np.clip(size, 8, _BLOCK_PATTERNS))):
+            group, ratings = int(dataset.group[index[0]]), dataset.patterns.take(index)
+            curves = self.log_prob[:, self.curve_set(group)]
+            weights = ratings.summed(curves, self.severity, self.quadrature).swapaxes(1, 2).copy()
+            weights += self.log_prior(dataset.predictors[index], group)
             yield PatternPosteriors(index, group, block, weights, normalise(weights))
 
     def _bundled_posteriors(self, dataset: Dataset) -> Iterator[PatternPosteriors]:

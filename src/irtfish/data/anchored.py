@@ -1,12 +1,16 @@
 """Give anchored items their categories, of which few or able persons may leave some unused."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from irtfish.data.answers import Answers
+from irtfish.data.arrange import Arranged
 from irtfish.data.cells import BINARY_LABELS, integer, plain
-from irtfish.data.problems import Problems
+from irtfish.data.problems import MOST_NAMED, Problems
 from irtfish.data.scales import BINARY_CODES, ItemScale
 from irtfish.data.strays import main_run, report_strays
+from irtfish.errors import InputError
 from irtfish.wording import listed
 
 Codes = tuple[str, ...]
@@ -89,3 +93,30 @@ def anchored_scales(
                 f"{listed(fixed[item.name])}, not reversed. Code it as it was for the anchor."
             )
     return [ItemScale.of(item, fixed[item.name]) for item in items]
+
+
+def anchors_alone(data: Arranged, anchors: Collection[str], problems: Problems) -> Arranged:
+    """A column that is spelt nearly like an absent anchor must not be passed over."""
+    items = [item for item in data.items if item.name in anchors]
+    others = [item.name for item in data.items if item.name not in anchors]
+    absent = {_letters(name): name for name in set(anchors) - {item.name for item in items}}
+    if respelled := [name for name in others if _letters(name) in absent]:
+        raise InputError(
+            f"The data have {listed(respelled)}, where the item values are for "
+            f"{listed(absent[_letters(name)] for name in respelled)}. Spell them alike."
+        )
+    if not items:
+        raise InputError(
+            f"No column is named like an item: the data have {listed(others) or 'none left'}, and "
+            f"the item values are for {listed(anchors)}."
+        )
+    if others:
+        problems.notices.append(
+            f"Did not use {listed(others, MOST_NAMED)}, which have no item values."
+        )
+    return replace(data, items=items, left_out=[*data.left_out, *others])
+
+
+def _letters(name: str) -> str:
+    """Without case, punctuation and leading zeros."""
+    return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", name.casefold())

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from irtfish.core.arrays import Bools, Ints
 from irtfish.data import limits
 from irtfish.data.answers import Answers
-from irtfish.data.cells import MISSING_MARKS, folded, integer, plain, tidy
+from irtfish.data.cells import MISSING_MARKS, folded, integer, plain, tidy, without_zeros
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
+from irtfish.data.raters import RaterSheets, rater_spelling
 from irtfish.data.raw_table import Column, RawTable, narrowed
 from irtfish.data.roles import Roles, matching, must_match
 from irtfish.errors import InputError
@@ -33,6 +34,19 @@ class Arranged:
     left_out: list[str]  # columns, and items of long data
     recoded: Sequence[str] = ()  # the items that --recode changed
     incomplete: Bools | None = None  # (persons,) left out for lack of a covariate or group
+    # With raters, `ids`, `person_of` and `items` take each rater's sheet for a person.
+    sheets: RaterSheets | None = None
+
+    @property
+    def person_of_sheet(self) -> Ints:
+        return self.sheets.person if self.sheets else np.arange(len(self.ids))
+
+    def by_person(self) -> "Arranged":
+        """For reading the persons' columns. It has no items."""
+        if not self.sheets:
+            return self
+        person_of = self.sheets.person[self.person_of]
+        return replace(self, ids=self.sheets.ids, person_of=person_of, items=[], sheets=None)
 
     def persons_in(self, which: Ints) -> int:
         """How many persons these are, where a row may stand for several."""
@@ -55,7 +69,9 @@ def arrange(table: RawTable, roles: Roles, reading: Reading, problems: Problems)
             "column only if --covariates, --group or --dif names it too."
         )
     table.refuse_faults(
-        filter(None, [roles.id, roles.count, *roles.long, *roles.variables, *roles.aside])
+        filter(
+            None, [roles.id, roles.count, roles.rater, *roles.long, *roles.variables, *roles.aside]
+        )
     )
     if roles.long:
         return _long(table, roles, reading, problems)
@@ -94,7 +110,14 @@ def _wanted(names: Sequence[str], columns: Collection[str], reading: Reading) ->
 def _wide(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -> Arranged:
     limits.refuse_above(limits.PERSONS, table.n_rows, "persons")
     rows = np.arange(table.n_rows, dtype=np.int32)
-    ids = rows + 1 if roles.id is None else _ids(table, roles.id, problems)
+    sheets = None
+    if roles.rater and roles.id:
+        person = _names(table, roles.id, str.strip, reading, problems)
+        sheets, sheet_of = _sheets(table, person, roles.rater, reading, problems)
+        _refuse_second_sheets(table, sheets, sheet_of, problems)
+        ids = sheets.ids[sheets.person]
+    else:
+        ids = rows + 1 if roles.id is None else _ids(table, roles.id, problems)
     counts = None if roles.count is None else _counts(table, roles.count, problems)
     no_items = {table.row_names, *roles.factors, *roles.records}
     wanted = _wanted(roles.others, table.columns, reading)
@@ -107,7 +130,9 @@ def _wide(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
     table.refuse_faults(names)
     missing = _no_response(reading, table.columns)
     items = [Answers(table.columns[n], rows, rows, counts, missing(n), table.place) for n in names]
-    return Arranged(table, roles, ids, rows, counts, items, _except(roles.others, names))
+    return Arranged(
+        table, roles, ids, rows, counts, items, _except(roles.others, names), sheets=sheets
+    )
 
 
 def _except(names: Sequence[str], used: Collection[str]) -> list[str]:
@@ -125,7 +150,7 @@ def _ids(table: RawTable, name: str, problems: Problems) -> NDArray[Any]:
         fault = (
             f"has {shortened(column.at(later))} on both {table.place(earlier)} and "
             f"{table.place(later)}. If each row holds one response, name the columns with "
-            "--long=PERSON,ITEM,RESPONSE."
+            "--long=PERSON,ITEM,RESPONSE. If each holds one rater's ratings, add --rater."
         )
     if fault:
         problems.add(
@@ -161,18 +186,58 @@ def _counts(table: RawTable, name: str, problems: Problems) -> Ints:
     return np.where(bad, 1, counts)
 
 
+def _names(
+    table: RawTable, name: str, spelling: Callable[[str], str], reading: Reading, problems: Problems
+) -> Column:
+    """A column that names a person, an item or a rater on every row, and may repeat them."""
+    column = _in_file_order(table.columns[name].merged(spelling))
+    if "" in column.texts:
+        row = column.first_row("")
+        mark = table.columns[name].at(row).strip()
+        otherwise = f", or name the column in --keep if {mark} is a name" if tidy(mark) else ""
+        problems.add(f"Column {name} is empty on {table.place(row)}. Fill it in{otherwise}.")
+        raise problems.error()
+    if not matching(reading.keep, [name]):
+        _refuse_respelled(column, table, problems)
+    return column
+
+
+def _sheets(
+    table: RawTable, person: Column, name: str, reading: Reading, problems: Problems
+) -> tuple[RaterSheets, Ints]:
+    """With the sheet that each row belongs to. They are counted in the file's order."""
+    is_kept = matching(reading.keep, [name])  # NA may be a rater's initials.
+    rater = _names(table, name, without_zeros if is_kept else rater_spelling, reading, problems)
+    sheet_of, pairs = pd.factorize(person.index.astype(np.int64) * len(rater.texts) + rater.index)
+    of_person, of_rater = np.divmod(pairs, len(rater.texts))
+    ids = np.array(person.texts, dtype=object)
+    return RaterSheets(ids, of_person, rater.texts, of_rater), sheet_of
+
+
+def _refuse_second_sheets(
+    table: RawTable, sheets: RaterSheets, sheet_of: Ints, problems: Problems
+) -> None:
+    if len(sheets.person) < table.n_rows:
+        earlier, later = _first_repeat(sheet_of)
+        rater, person = sheets.rater[sheet_of[later]], sheets.person[sheet_of[later]]
+        problems.add(
+            f"Rater {shortened(sheets.names[rater])} has two rows for "
+            f"{shortened(sheets.ids[person])}, on {table.place(earlier)} and {table.place(later)}. "
+            "Keep one row for each person and rater, with columns of their own for each task. If "
+            "a row holds one rating, name the columns with --long=PERSON,ITEM,RESPONSE."
+        )
+        raise problems.error()
+
+
 def _long(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -> Arranged:
-    person = _in_file_order(table.columns[roles.long[0]].merged(str.strip))
-    item = _in_file_order(table.columns[roles.long[1]].merged(tidy))
+    person = _names(table, roles.long[0], str.strip, reading, problems)
+    item = _names(table, roles.long[1], tidy, reading, problems)
     response = table.columns[roles.long[2]]
     limits.refuse_above(limits.PERSONS, len(person.texts), "persons")
-    for column in (person, item):
-        if "" in column.texts:
-            row = column.first_row("")
-            problems.add(f"Column {column.name} is empty on {table.place(row)}. Fill it in.")
-            raise problems.error()
-        if not matching(reading.keep, [column.name]):
-            _refuse_respelled(column, table, problems)
+    sheets, sheet_of, ids = None, person.index, np.array(person.texts, dtype=object)
+    if roles.rater:
+        sheets, sheet_of = _sheets(table, person, roles.rater, reading, problems)
+        ids = ids[sheets.person]
 
     names = _wanted(item.texts, table.columns, reading)
     missing = _no_response(reading, dict.fromkeys(item.texts))
@@ -183,26 +248,30 @@ def _long(table: RawTable, roles: Roles, reading: Reading, problems: Problems) -
     items, repeats = [], []
     for name in names:
         rows = rows_of[name]
-        again = pd.Index(person.index[rows]).duplicated()
+        again = pd.Index(sheet_of[rows]).duplicated()
         if again.any():
-            earlier, later = _first_repeat(person.index[rows])
+            earlier, later = _first_repeat(sheet_of[rows])
             repeats.append((int(rows[later]), int(rows[earlier]), int(again.sum())))
             rows = rows[~again]
-        rows = rows[np.argsort(person.index[rows], kind="stable")]
+        rows = rows[np.argsort(sheet_of[rows], kind="stable")]
         cells = replace(response.take(rows), name=name)
-        items.append(Answers(cells, person.index[rows], rows, None, missing(name), table.place))
+        items.append(Answers(cells, sheet_of[rows], rows, None, missing(name), table.place))
     if repeats:
         later, earlier, _ = min(repeats)
         problems.add(
             f"Person {shortened(person.at(later))} answers item {shortened(item.at(later))} twice, "
             f"on {table.place(earlier)} and {table.place(later)} "
             f"({counted(sum(n for *_, n in repeats), 'repeat')} in all). Keep one row for each "
-            "person and item, or give each occasion its own ID."
+            + (
+                "person, item and rater."
+                if sheets
+                else "person and item, or give each occasion its own ID. If raters gave the "
+                "responses, name their column in --rater."
+            )
         )
     problems.notices.append(f"Read as long data, from the columns {listed(roles.long)}.")
     left_out = [*roles.others, *_except(item.texts, names)]
-    ids = np.array(person.texts, dtype=object)
-    return Arranged(table, roles, ids, person.index, None, items, left_out)
+    return Arranged(table, roles, ids, sheet_of, None, items, left_out, sheets=sheets)
 
 
 def _refuse_respelled(column: Column, table: RawTable, problems: Problems) -> None:

@@ -10,6 +10,7 @@ import unicodedata
 # Narrower than float() and int(), which take inf and 1_0, and bounded so that nothing overflows.
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?")
 _INTEGER = re.compile(r"-?[0-9]{1,16}")
+_WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")  # A gap in a column makes pandas write 2 as 2.0.
 # Marks of no width, which come along with pasted text.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 
@@ -24,6 +25,12 @@ def tidy(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return " ".join(text.split())
+
+
+def without_zeros(text: str) -> str:
+    """A group's name as it was typed, for classes 1.1 and 1.10 are not the same; but 2.0 is 2."""
+    text = tidy(text)
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def plain(text: str) -> str:
@@ -58,3 +65,11 @@ def in_order(answer: str) -> tuple[bool, float, str]:
     """Sort key: numbers by value, then labels."""
     value = number(answer)
     return value is None, value or 0.0, answer
+
+
+def in_natural_order(level: str) -> tuple[bool, float, list[str | int], str]:
+    """Sort key: numbers by their value, and then labels, with site 2 before site 10."""
+    value = number(level.replace("−", "-"))
+    parts = re.split(r"([0-9]{1,18})", level)
+    by_value = [int(part) if n % 2 else part for n, part in enumerate(parts)]
+    return value is None, value or 0.0, by_value, level

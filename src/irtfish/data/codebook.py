@@ -22,6 +22,11 @@ class Codebook:
     key: dict[str, str] = field(default_factory=dict)  # as it was typed; `B|D` accepts either
     reverse: frozenset[str] = frozenset()
 
+    @property
+    def columns(self) -> list[str]:
+        """In lower case, and without that of the items' names."""
+        return [name for name in next(iter(self.rows.values()), ()) if name != "item"]
+
 
 def read_rows(
     path: str, what: str, needed: Sequence[str] = ("item",), only_needed: bool = False

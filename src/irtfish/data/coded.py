@@ -57,6 +57,8 @@ class Coding:
     variables: dict[str, list[float] | None] = field(default_factory=dict)
     design_columns: tuple[str, ...] = ()  # of the sample
     conditioning: dict[str, Any] = field(default_factory=dict)  # see data/conditioning.py
+    rater: str | None = None  # the column
+    raters: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         record = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from irtfish.core.arrays import Bools, Floats
 from irtfish.core.patterns import Patterns
+from irtfish.core.ratings import without_persons
 from irtfish.data.adaptation import is_adaptive
 from irtfish.data.association import CentredScores, random_share
 from irtfish.data.cells import plain
@@ -236,14 +237,14 @@ def screen_links(
 ) -> None:
     """Items fall into one set if a chain of persons joins them. Anchors are joined already."""
     structure, chosen = patterns.structure, patterns.chosen
-    if patterns.answered.max() == structure.n_items:
+    if without_persons(patterns).answered.max() == structure.n_items:
         return
     from scipy.sparse.csgraph import connected_components  # slow to import
 
     item = structure.item.astype(np.int32)
     joined = np.zeros((structure.n_items, structure.n_items), dtype=bool)
     first_item = item[chosen.indices[chosen.indptr[:-1]]]
-    joined[np.repeat(first_item, patterns.answered), item[chosen.indices]] = True
+    joined[np.repeat(first_item, np.diff(chosen.indptr)), item[chosen.indices]] = True
     fixed = np.flatnonzero([name in anchors for name in names])
     joined[fixed[:1], fixed] = True
     n_sets, set_of = connected_components(coo_array(joined), directed=False)

@@ -11,6 +11,7 @@ from scipy.sparse import csc_array, csr_array
 
 from irtfish.core.arrays import Bools, Ints
 from irtfish.core.patterns import Patterns, runs, sums
+from irtfish.core.ratings import Ratings
 from irtfish.core.structure import TestStructure
 from irtfish.data.coded import Item, structure_of
 from irtfish.system.threads import spread
@@ -52,16 +53,23 @@ def indicators(
 
 
 def collapse(
-    items: Sequence[Item], chosen: csr_array, row_counts: Ints | None, variables: pd.DataFrame
+    items: Sequence[Item],
+    chosen: csr_array,
+    row_counts: Ints | None,
+    variables: pd.DataFrame,
+    rated: csr_array | None = None,
 ) -> tuple[Patterns, pd.DataFrame, Ints, str]:
     """Merge the persons who agree in `chosen` (persons, rows) and in `variables`.
 
+    With raters they must agree in `rated` too, which like the variables is no part of the digest.
     Returns the `patterns`, `variables`, `pattern_of` and `digest` that `Responses` describes.
     """
     counts = np.ones(chosen.shape[0], dtype=np.int64) if row_counts is None else row_counts
     persons = np.flatnonzero((np.diff(chosen.indptr) > 0) & (counts > 0))
     prints = _fingerprints(items, chosen).take(persons, axis=0)
     values = [_sortable(variables[name])[persons] for name in sorted(variables.columns)]
+    if rated is not None:
+        values += list(_by_whom(items, rated)[persons].T)
     order = np.lexsort([*values, prints[:, 0]]) if values else prints[:, 0].argsort()
     order = order[prints[order, 2].argsort(kind="stable")]
     persons, prints = persons[order], prints.take(order, axis=0)
@@ -76,8 +84,9 @@ def collapse(
     digest = hashlib.sha256(json.dumps(sorted((i.name, len(i.codes)) for i in items)).encode())
     digest.update(prints[new_responses].astype("<u8").tobytes())
     digest.update(np.add.reduceat(counts, np.flatnonzero(new_responses)).astype("<i8").tobytes())
+    parts = structure_of(items), chosen[persons[starts]], np.add.reduceat(counts, starts)
     return (
-        Patterns(structure_of(items), chosen[persons[starts]], np.add.reduceat(counts, starts)),
+        Patterns(*parts) if rated is None else Ratings(*parts, rated[persons[starts]]),
         variables.iloc[persons[starts]].reset_index(drop=True),
         pattern_of,
         digest.hexdigest(),
@@ -91,13 +100,27 @@ def _fingerprints(items: Sequence[Item], chosen: csr_array) -> NDArray[np.uint64
     matter. Two of ten million patterns share their 128 bits with a probability below 1e-20.
     Sorting on the last word keeps each booklet's patterns together.
     """
+    return sums(chosen, _marks(items)).view(np.uint64)
+
+
+def _by_whom(items: Sequence[Item], rated: csr_array) -> NDArray[np.uint64]:
+    """(persons, 2) Two words that identify the ratings together with their raters."""
+    marks = _marks(items).view(np.uint64)
+    rater, row = np.divmod(rated.indices, len(marks))
+    words = pd.util.hash_array((marks[row, :2] + rater.astype(np.uint64)[:, None]).ravel())
+    totals = np.cumsum(np.vstack([np.zeros(2, np.uint64), words.reshape(-1, 2)]), axis=0)
+    return np.asarray(np.diff(totals[rated.indptr], axis=0))
+
+
+def _marks(items: Sequence[Item]) -> NDArray[np.int64]:
+    """(rows, 3)"""
     hashes = b"".join(
         hashlib.shake_128(json.dumps([item.name, category]).encode()).digest(16)
         + hashlib.shake_128(json.dumps(item.name).encode()).digest(8)
         for item in items
         for category in range(len(item.codes))
     )
-    return sums(chosen, np.frombuffer(hashes, dtype="<i8").reshape(-1, 3)).view(np.uint64)
+    return np.frombuffer(hashes, dtype="<i8").reshape(-1, 3)
 
 
 def _sortable(values: "pd.Series[float]") -> NDArray[np.generic]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from irtfish.core.arrays import Floats
 from irtfish.core.patterns import Patterns
+from irtfish.core.ratings import without_persons
 from irtfish.data.adaptation import is_adaptive
 from irtfish.data.association import CentredScores, random_share
 from irtfish.data.coded import Responses
@@ -35,10 +36,12 @@ class Description:
     notices: tuple[str, ...]
     # If so, there is no alpha, and `item_rest` allows for how hard each person's items were.
     adaptive: bool
+    raters: int = 0  # If there are any, the statistics take each rater's ratings for a person's.
 
 
 def item_rest_correlations(patterns: Patterns) -> Floats:
     """(items,) The plain ones. A very large file gives those of a random share of its persons."""
+    patterns = without_persons(patterns)
     size = max(_ENOUGH_RESPONSES, _ENOUGH_PER_ITEM * patterns.structure.n_items)
     if patterns.chosen.nnz > 2 * size:
         patterns = random_share(patterns, size / patterns.chosen.nnz)
@@ -47,7 +50,7 @@ def item_rest_correlations(patterns: Patterns) -> Floats:
 
 
 def describe(responses: Responses) -> Description:
-    patterns = responses.patterns
+    patterns = without_persons(responses.patterns)
     structure, persons = patterns.structure, patterns.n_persons
     scores = CentredScores.of(patterns, structure.category)
     adaptive = is_adaptive(patterns)
@@ -74,7 +77,7 @@ def describe(responses: Responses) -> Description:
     n_responses = int(patterns.totals.sum())
     answered, correlation = n_responses / persons, scores.mean_correlation()
     return Description(
-        persons,
+        responses.patterns.n_persons,
         n_responses,
         1 - answered / structure.n_items,
         None if adaptive else _alpha(correlation, structure.n_items),
@@ -83,6 +86,7 @@ def describe(responses: Responses) -> Description:
         items,
         responses.notices,
         adaptive,
+        len(responses.coding.raters),
     )
 
 

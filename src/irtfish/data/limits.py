@@ -8,6 +8,7 @@ PERSONS = 20_000_000  # Each has an ID in memory.
 PERSONS_PER_ROW = 10**9  # keeps the sum of a --count column within 64 bits
 ITEMS = 10_000  # The search for linked forms holds a table of items × items.
 CATEGORIES = 101  # a scale from 0 to 100
+RATERS = 50_000  # Each has a parameter, whose draws are held in memory.
 TRAITS = 20  # The work for each person grows with their cube.
 LEVELS = 100  # of a categorical covariate or group, as each gets a coefficient
 

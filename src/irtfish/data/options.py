@@ -37,6 +37,9 @@ class Reading(Options):
     long: Names = option(
         (), "The three columns of a file with one response a row.", "PERSON,ITEM,RESPONSE"
     )
+    rater: str | None = option(
+        None, "The column that says who gave the ratings in each row. Each gets a severity.", "COL"
+    )
     strings: str | None = option(
         None, "The column, or places in the line, with one character an item.", "COL|FIRST-LAST"
     )
@@ -77,6 +80,7 @@ SCORING_READING = (
     "id",
     "items",
     "long",
+    "rater",
     "exclude",
     "missing",
     "keep",

@@ -10,6 +10,7 @@ from irtfish.data.roles import abridged
 from irtfish.errors import InputError
 from irtfish.options import as_arguments, non_defaults
 
+MOST_NAMED = 40  # of the columns that are left out, which is about four lines
 _MOST_SHOWN = 20  # about one screen
 _MOST_ROUNDS = 8  # Each mends a kind of problem that hid the next, and there are fewer kinds.
 

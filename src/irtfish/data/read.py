@@ -1,8 +1,7 @@
 """Read data into coded, collapsed responses: afresh for a fit, or by a fit's stored coding."""
 
 import os
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from types import MappingProxyType
@@ -12,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from irtfish.core.arrays import Ints
+from irtfish.core.ratings import folded, without_persons
+from irtfish.data.anchored import anchors_alone
 from irtfish.data.answers import Answers, without_absentees
 from irtfish.data.arrange import Arranged, arrange, declared_missing
 from irtfish.data.cells import plain
@@ -24,7 +25,7 @@ from irtfish.data.key import keyed_items
 from irtfish.data.layout import laid_out, report_strings, report_transposed
 from irtfish.data.options import Reading
 from irtfish.data.plan import CodingPlan, plan_items
-from irtfish.data.problems import Problems
+from irtfish.data.problems import MOST_NAMED, Problems
 from irtfish.data.raw_table import RawTable
 from irtfish.data.recode import names_no_item, recoded
 from irtfish.data.roles import abridged, assign_roles, matching
@@ -36,8 +37,6 @@ from irtfish.data.variables import ranges_of, read_aside, read_variables, withou
 from irtfish.errors import InputError
 from irtfish.system.threads import spread
 from irtfish.wording import counted, listed
-
-_MOST_NAMED = 40  # of the columns that are left out, which is about four lines
 
 
 def read_responses(
@@ -76,7 +75,7 @@ def read_responses(
         try:
             data = _arranged(table, codebook, codes, variables, factors, problems)
             if data:
-                data = _anchors_alone(data, anchors, problems) if only_anchors else data
+                data = anchors_alone(data, anchors, problems) if only_anchors else data
                 plan = plan_items(
                     data,
                     problems.reading,
@@ -109,11 +108,18 @@ def _arranged(
     """The persons and their recoded answers; None if the table must be turned first."""
     reading = problems.reading
     table = laid_out(table, reading)
-    if not (reading.transpose or reading.id or reading.items or reading.long or reading.count):
+    if not (
+        reading.transpose
+        or reading.id
+        or reading.items
+        or reading.long
+        or reading.count
+        or reading.rater
+    ):
         report_transposed(table, problems)
         if problems:
             return None
-    roles = assign_roles(table, reading, variables, factors, spoken_for=codebook.rows)
+    roles = assign_roles(table, reading, variables, factors, codebook.rows, codebook.columns)
     problems.takes_id = roles.id is None or roles.id == table.row_names
     data = arrange(table, roles, reading, problems)
     if roles.id and not roles.long and reading.id is None:
@@ -136,33 +142,6 @@ def _arranged(
     return without_incomplete(replace(data, items=items, recoded=changed), reading, problems, {})
 
 
-def _anchors_alone(data: Arranged, anchors: Collection[str], problems: Problems) -> Arranged:
-    """A column that is spelt nearly like an absent anchor must not be passed over."""
-    items = [item for item in data.items if item.name in anchors]
-    others = [item.name for item in data.items if item.name not in anchors]
-    absent = {_letters(name): name for name in set(anchors) - {item.name for item in items}}
-    if respelled := [name for name in others if _letters(name) in absent]:
-        raise InputError(
-            f"The data have {listed(respelled)}, where the item values are for "
-            f"{listed(absent[_letters(name)] for name in respelled)}. Spell them alike."
-        )
-    if not items:
-        raise InputError(
-            f"No column is named like an item: the data have {listed(others) or 'none left'}, and "
-            f"the item values are for {listed(anchors)}."
-        )
-    if others:
-        problems.notices.append(
-            f"Did not use {listed(others, _MOST_NAMED)}, which have no item values."
-        )
-    return replace(data, items=items, left_out=[*data.left_out, *others])
-
-
-def _letters(name: str) -> str:
-    """Without case, punctuation and leading zeros."""
-    return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", name.casefold())
-
-
 def _screened(
     data: Arranged,
     plan: CodingPlan,
@@ -175,12 +154,13 @@ def _screened(
     reading, roles = problems.reading, data.roles
     items = tuple(scale.item for scale in plan.scales)
     names = [item.name for item in items]
-    if len(items) < 2:
+    if len(items) < (1 if roles.rater else 2):  # One score from each of two raters will do.
         if not (reading.strings or roles.long):
             report_strings(data.table, problems)
         if not problems:
             found = f"only {names[0]} is left" if names else "none is left"
             text = f"At least two items with varying responses are needed, but {found}."
+            text = "No column holds ratings that vary." if roles.rater else text
             problems.add(" ".join([text, *problems.notices]))
         return None
     used = set(names)
@@ -200,6 +180,7 @@ def _screened(
         id=roles.id,
         long=roles.long,
         count=roles.count,
+        rater=roles.rater,
         design_columns=tuple(matching(design_columns(reading), roles.aside)),
         left_out=(
             *data.left_out,
@@ -208,8 +189,9 @@ def _screened(
         ),
     )
     responses = _coded([scale.answers for scale in plan.scales], coding, data, reading, problems)
-    if not problems.hopeless:
-        screen_correlations(responses.patterns, plan, curves_may_fall, one_trait, problems)
+    if not problems.hopeless and len(items) > 1:
+        as_given = without_persons(responses.patterns)
+        screen_correlations(as_given, plan, curves_may_fall, one_trait, problems)
     screen_links(responses.patterns, names, anchors, reading.equivalent_groups, problems)
     coding = replace(responses.coding, variables=ranges_of(responses.variables))
     keyed = keyed_items([scale.answers for scale in plan.scales], plan.key)
@@ -237,8 +219,16 @@ def read_coded(
     columns = table.columns
     long = given.long or (coding.long if set(coding.long) <= set(columns) else ())
     usable = columns.keys() - given.exclude
+    if given.rater and not coding.rater:
+        raise InputError("The fit has no raters. Drop --rater.")
+    if coding.rater and not (given.rater or coding.rater in usable):
+        raise InputError(
+            f"The fit allows for its raters, but the data have no column {coding.rater}. Name the "
+            "column that says who gave the ratings in --rater."
+        )
     reading = replace(
         given,
+        rater=given.rater or coding.rater,
         id=given.id or (coding.id if coding.id in usable and not long else None),
         long=long,
         count=coding.count if coding.count in usable else None,
@@ -310,11 +300,9 @@ def _command(start: Sequence[str], source: Source, options: Sequence[str]) -> li
 def _note_left_out(names: Sequence[str], problems: Problems) -> None:
     if names:
         shown = (
-            abridged(names, problems.names)
-            if len(names) > _MOST_NAMED and problems.names
-            else names
+            abridged(names, problems.names) if len(names) > MOST_NAMED and problems.names else names
         )
-        problems.notices.append(f"Did not use {listed(shown, most=_MOST_NAMED)}.")
+        problems.notices.append(f"Did not use {listed(shown, most=MOST_NAMED)}.")
     if not problems.reading.weight and (weights := list(filter(WEIGHT_NAME.fullmatch, names))):
         problems.notices.append(
             f"{listed(weights, most=3)} may hold sampling weights. {UNWEIGHTED}"
@@ -326,6 +314,11 @@ def _coded(
 ) -> Responses:
     """Apply the coding to the items that are present, and collapse the persons."""
     chosen = indicators(structure_of(coding.items), _categories(present, coding), len(data.ids))
+    rated = None
+    if data.sheets:
+        coding = replace(coding, raters=coding.raters or data.sheets.raters_of(chosen))
+        rated = data.sheets.rated(chosen, coding.raters)
+        chosen, data = folded(rated, chosen.shape[1]), data.by_person()
     counted_in = np.diff(chosen.indptr) > 0
     explained = counted_in if data.incomplete is None else counted_in | data.incomplete
     if len(silent := data.ids[~explained]):
@@ -353,7 +346,7 @@ def _coded(
             problems.notices.append(describe_conditioning(found))
         people = people.join(components(coding.conditioning, aside, missing))
     patterns, variables, pattern_of, digest = collapse(
-        coding.items, chosen, data.row_counts, people
+        coding.items, chosen, data.row_counts, people, rated
     )
     digest += survey.digest if survey else ""
     parts = patterns, variables, data.ids, pattern_of, data.row_counts, coding, digest

@@ -1,5 +1,6 @@
 """Turn person columns into the groups and predictors of the latent regression."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -49,10 +50,10 @@ class LatentRegression:
         """What a categorical term's coefficient compares."""
         return "" if term.level is None else f"{term.level} vs {self.levels[term.column][0]}"
 
-    def dataset(self, responses: Responses) -> Dataset:
-        variables = responses.variables
+    def predictors(self, variables: pd.DataFrame) -> Floats:
+        """(rows, terms)"""
         codes = {name: _codes(variables[name], levels) for name, levels in self.levels.items()}
-        predictors = np.empty((len(responses.patterns), len(self.terms)))
+        predictors = np.empty((len(variables), len(self.terms)))
         for n, term in enumerate(self.terms):
             if term.level is not None:
                 values = codes[term.column] == self.levels[term.column].index(term.level)
@@ -63,7 +64,14 @@ class LatentRegression:
             predictors[:, n] = (values - term.centre) / term.scale
             if COMPONENT in term.column:  # Stan reads them at every run, and short ones sooner.
                 predictors[:, n] = predictors[:, n].round(3)
-        group = codes[self.group] if self.group else np.zeros(len(predictors), dtype=np.int32)
+        return predictors
+
+    def dataset(self, responses: Responses) -> Dataset:
+        variables = responses.variables
+        group: Ints = np.zeros(len(variables), dtype=np.int32)
+        if self.group:
+            group = _codes(variables[self.group], self.groups)
+        predictors = self.predictors(variables)
         return Dataset(responses.patterns, predictors, group, responses.pattern_weight)
 
 
@@ -102,28 +110,34 @@ def _levels(column: pd.Series, reference: str | None) -> tuple[str, ...]:
 
 def regression_for(responses: Responses, modelling: Modelling) -> LatentRegression:
     variables, counts = responses.variables, responses.patterns.counts
-    categorical = [str(name) for name in variables.select_dtypes("category")]
-    group = group_column(modelling)
+    group, weight = group_column(modelling), responses.pattern_weight
+    of_items = set(modelling.item_covariates) - set(variables)
+    references = {name: x for name, x in modelling.references.items() if name not in of_items}
     if group:
-        group, *others = matching([group], categorical)
+        group, *others = matching([group], list(map(str, variables.select_dtypes("category"))))
         if others:
             raise InputError(f"There can be one group column, but {group} and {others[0]} match.")
-    references = {name: level for name, _, level in (e.partition("=") for e in modelling.reference)}
+        # It sets the scale, which a small group would leave vague for all the others.
+        sizes = pd.Series(counts).groupby(variables[group].to_numpy(), sort=False).sum()
+        in_order = sizes.reindex(variables[group].cat.categories, fill_value=0)
+        references.setdefault(group, str(in_order.idxmax()))
+    return regression_on(variables, counts * (1.0 if weight is None else weight), references, group)
+
+
+def regression_on(
+    variables: pd.DataFrame, sizes: Floats, references: Mapping[str, str], group: str | None = None
+) -> LatentRegression:
+    """`variables` has float64 or Categorical columns, and `sizes` (rows,) weighs its rows."""
+    categorical = [str(name) for name in variables.select_dtypes("category")]
     if unknown := [name for name in references if name not in categorical]:
         raise InputError(
             f"--reference takes COLUMN=LEVEL for a categorical covariate or group, and "
             f"{unknown[0]!r} is none. If its numbers stand for groups, add it to --categorical."
         )
-    if group:  # It sets the scale, which a small group would leave vague for all the others.
-        sizes = pd.Series(counts).groupby(variables[group].to_numpy(), sort=False).sum()
-        in_order = sizes.reindex(variables[group].cat.categories, fill_value=0)
-        references.setdefault(group, str(in_order.idxmax()))
     levels = {name: _levels(variables[name], references.get(name)) for name in categorical}
 
-    weight = responses.pattern_weight
-
     def mean(values: Floats) -> float:
-        return float(np.average(values, weights=counts if weight is None else counts * weight))
+        return float(np.average(values, weights=sizes))
 
     terms = [Term(group, level) for level in levels[group][1:]] if group else []
     for name in map(str, variables):
@@ -136,7 +150,7 @@ def regression_for(responses: Responses, modelling: Modelling) -> LatentRegressi
             column = variables[name].astype(str).to_numpy()
             terms += [Term(name, level, mean(column == level)) for level in levels[name][1:]]
     regression = LatentRegression(tuple(terms), levels, group)
-    _refuse_collinear(regression, regression.dataset(responses).predictors)
+    _refuse_collinear(regression, regression.predictors(variables))
     return regression
 
 

@@ -47,6 +47,7 @@ class Roles:
     records: tuple[str, ...]  # those of the others that a survey platform keeps for itself
     # The columns that are taken as they are: those of the design, of --conditioning and of --carry.
     aside: tuple[str, ...] = ()
+    rater: str | None = None
 
 
 def matching(patterns: Iterable[str], names: Collection[str]) -> list[str]:
@@ -88,8 +89,12 @@ def assign_roles(
     variables: Sequence[str],
     factors: Sequence[str],
     spoken_for: Collection[str] = (),
+    properties: Collection[str] = (),
 ) -> Roles:
-    """Columns in `spoken_for` are known items, and are never guessed to be the ID."""
+    """Columns in `spoken_for` are known items, and are never guessed to be the ID.
+
+    `properties` are the codebook's columns, which --categorical may name too.
+    """
     names = table.columns
 
     def one(name: str, asker: str) -> str:
@@ -106,13 +111,17 @@ def assign_roles(
         long = tuple(by_case[name] for name in _LONG_NAMES)
     count = None if reading.count is None else one(reading.count, "--count")
     id = None if reading.id is None else one(reading.id, "--id")
+    rater = None if reading.rater is None else one(reading.rater, "--rater")
+    if rater and count:
+        raise InputError("--rater needs the rows of each person, so it cannot go with --count.")
     if long and (count or id not in (None, long[0])):
         raise InputError("Long data take neither --count nor --id: --long names the person column.")
 
     grouping = must_match(factors, names, "The model")
     people = tuple(dict.fromkeys([*must_match(variables, names, "The model"), *grouping]))
-    grouping += must_match(reading.categorical, names, "--categorical")
-    taken = [*(long or filter(None, [id, count])), *people]
+    of_persons = [x for x in reading.categorical if x in names or x.lower() not in properties]
+    grouping += must_match(of_persons, names, "--categorical")
+    taken = [*(long or filter(None, [id, count])), *filter(None, [rater]), *people]
     if repeated := [name for name in names if taken.count(name) > 1]:
         raise InputError(f"Column {listed(repeated)} is given two jobs. Choose one.")
     aside = [
@@ -132,6 +141,11 @@ def assign_roles(
         likely += [name for name in free if ID_NAME.fullmatch(name)]
         likely += [name for name in free if name == table.row_names]
         id = likely[0] if likely else None
+    if rater and id is None:
+        raise InputError(
+            "--rater needs to know whose work each row is about. Name that column in --id, or give "
+            "--long=PERSON,ITEM,RESPONSE if a row holds one rating."
+        )
     others = tuple(name for name in names if name not in (*taken, id))
     records = [n for n in others if _PLATFORM_NAME.fullmatch(n) or _RECORD_NAME.fullmatch(n)]
     if not any(map(_PLATFORM_NAME.fullmatch, names)):
@@ -147,4 +161,5 @@ def assign_roles(
         others,
         tuple(records),
         tuple(dict.fromkeys(aside)),
+        rater,
     )

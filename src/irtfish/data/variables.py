@@ -12,7 +12,7 @@ import pandas as pd
 from irtfish.core.arrays import Bools, Floats
 from irtfish.data.answers import among, respondents
 from irtfish.data.arrange import Arranged, declared_missing
-from irtfish.data.cells import MISSING_MARKS, folded, number, plain, tidy
+from irtfish.data.cells import MISSING_MARKS, folded, in_natural_order, number, plain, without_zeros
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
 from irtfish.data.raw_table import Column
@@ -25,7 +25,6 @@ Ranges = Mapping[str, list[float] | None]
 _USUAL_MISSING = (9, 98, 99, 998, 999, 9999, 99999, -1, -8, -9, -77, -88, -98, -99, -999, -9999)
 # More different numbers than school years, or than classes such as 1.1 and 1.2, are a measurement.
 _MOST_NUMBERED_GROUPS, _MOST_FRACTIONAL_GROUPS = 15, 8
-_WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")  # A gap in a column makes pandas write 2 as 2.0.
 _AMBIGUOUS_COMMA = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")  # 1,200 may be 1200 or 1.2.
 _NO_VALUE = "(missing)"  # The brackets keep this level apart from any that the user has named.
 # What can be done about a person who lacks a value, whichever way the file shows that.
@@ -41,18 +40,19 @@ def without_incomplete(
     """Under --missing-covariates=drop, take away the responses of persons who lack a value."""
     if reading.missing_covariates != "drop":
         return data
-    responded = respondents(data.items, len(data.ids))
+    people, person = data.by_person(), data.person_of_sheet
+    responded = np.bincount(person, respondents(data.items, len(data.ids))) > 0
     incomplete = np.zeros_like(responded)
     for name in data.roles.variables if responded.any() else ():
         # Any other problem of the column is found again when it is read.
-        variable = _Variable(data, name, responded, Problems(reading, None), reading, fitted)
+        variable = _Variable(people, name, responded, Problems(reading, None), reading, fitted)
         lacking = variable.persons[variable.column.where(variable.lacking().__contains__)]
         incomplete[lacking] = True
         if len(lacking):
             problems.notices.append(
                 f"Left out {counted(data.persons_in(lacking), 'person')} with no value of {name}."
             )
-    return replace(data, items=among(data.items, ~incomplete), incomplete=incomplete)
+    return replace(data, items=among(data.items, ~incomplete[person]), incomplete=incomplete)
 
 
 def read_variables(
@@ -92,14 +92,6 @@ def read_aside(data: Arranged, reading: Reading, problems: Problems) -> pd.DataF
         texts: Any = pd.Categorical(list(column.texts), list(column.texts))
         columns[name] = texts.take(column.index)
     return pd.DataFrame(columns, index=pd.RangeIndex(len(data.ids)))
-
-
-def in_natural_order(level: str) -> tuple[bool, float, list[str | int], str]:
-    """Sort key: numbers by their value, and then labels, with site 2 before site 10."""
-    value = number(level.replace("−", "-"))
-    parts = re.split(r"([0-9]{1,18})", level)
-    by_value = [int(part) if n % 2 else part for n, part in enumerate(parts)]
-    return value is None, value or 0.0, by_value, level
 
 
 def ranges_of(variables: pd.DataFrame) -> dict[str, list[float] | None]:
@@ -187,11 +179,8 @@ class _Variable:
         )
 
     def _spelling(self, text: str) -> str:
-        """As it was typed, for classes 1.1 and 1.10 are not the same; but 2.0 is 2."""
-        text = tidy(text)
-        if text.casefold() in self.marks:
-            return ""
-        return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+        text = without_zeros(text)
+        return "" if text.casefold() in self.marks else text
 
     def _where(self, texts: Collection[str]) -> str:
         found = self.column.where(texts.__contains__)

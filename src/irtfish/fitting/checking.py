@@ -11,6 +11,7 @@ from irtfish.analysis.checks.other_traits import other_traits
 from irtfish.analysis.checks.result import CHECK_TABLES, Checks, Summary
 from irtfish.analysis.checks.run import run_checks
 from irtfish.core.dataset import Dataset
+from irtfish.core.ratings import Ratings
 from irtfish.core.table import ProbabilityTable
 from irtfish.fitting.job import Job
 from irtfish.fitting.traits import Section, stacked
@@ -46,6 +47,29 @@ def checked_sample(dataset: Dataset, design: DesignError | None) -> Dataset:
     return dataset.as_unweighted(max(round(dataset.sizes.sum() / shrinkage), 1))
 
 
+def one_sheet_each(
+    table: ProbabilityTable, dataset: Dataset, seed: int
+) -> tuple[ProbabilityTable, Dataset]:
+    """The ratings of each person by one of their raters, at random.
+
+    Those follow the model without raters, in which the severity is one more covariate.
+    """
+    assert isinstance(dataset.patterns, Ratings) and table.severity is not None
+    sheets = dataset.patterns.sheets
+    sizes, person = (
+        np.bincount(sheets.pattern),
+        np.repeat(range(len(dataset)), dataset.patterns.counts),
+    )
+    taken = (np.cumsum(sizes) - sizes)[person] + np.random.default_rng(seed).integers(sizes[person])
+    leniency = -table.severity.mean(axis=0)[sheets.rater]
+    predictors = np.column_stack([dataset.predictors[sheets.pattern], leniency])
+    each = Dataset(sheets.patterns, predictors, dataset.group[sheets.pattern])
+    coefficients = np.column_stack([table.population.coefficients, np.ones(table.n_draws)])
+    population = replace(table.population, coefficients=coefficients)
+    plain = replace(table, population=population, severity=None)
+    return plain, each.recounted(*np.unique(taken, return_counts=True))
+
+
 def checks_of(
     job: Job,
     dataset: Dataset,
@@ -62,14 +86,15 @@ def checks_of(
             [job.responses.items[n] for n in section.items],
             table.of_trait(section.number),
         )
+        responses = section.dataset
+        if isinstance(responses.patterns, Ratings):
+            alone, responses = one_sheet_each(alone, responses, job.running.seed)
         labels = [item.name for item in items], [item.codes for item in items]
         generating = alone if alone.structure.n_testlets else None
         if with_errors:
             generating = with_errors.of_trait(section.number)
         parts.append(
-            run_checks(
-                alone.without_testlets(), section.dataset, *labels, job.running.seed, generating
-            )
+            run_checks(alone.without_testlets(), responses, *labels, job.running.seed, generating)
         )
     frames = {name: stacked(sections, [getattr(x, name) for x in parts]) for name in CHECK_TABLES}
     summary, by_trait = replace(parts[0].summary, persons=n_persons), {}

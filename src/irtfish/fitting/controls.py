@@ -55,7 +55,7 @@ def _controls(job: Job, comparison: Comparison) -> Iterator[pd.DataFrame]:
     by_label = {choice.label: choice for choice in job.choices}
     ranked = [by_label[label] for label in candidates(comparison.table)["model"]]
     winner = ranked[0]
-    may_be_flexible = not (job.sets.traits or job.responses.survey)
+    may_be_flexible = not (job.sets.traits or job.responses.survey or job.reading.rater)
     for control in (CODING, SLOPES, POPULATION)[: 2 + may_be_flexible]:
         leaders = ranked[:_LEADERS] if control == CODING else ranked
         changed = [_changed(choice, control) for choice in leaders]

@@ -1,6 +1,6 @@
 """Put the user's names on the draws, and summarise them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,9 +8,24 @@ import numpy as np
 import pandas as pd
 
 from irtfish.core.arrays import Floats, Ints
-from irtfish.core.names import CORRELATION, GUESSING, INCLUDED, POPULATION, SLOPE_DIF, TESTLET_SD
+from irtfish.core.names import (
+    CORRELATION,
+    DRAWN_AFTERWARDS,
+    GUESSING,
+    INCLUDED,
+    ITEM_COEFFICIENT,
+    ITEM_EXPLAINED,
+    ITEM_INTERCEPT,
+    ITEM_SD,
+    POPULATION,
+    SEVERITY,
+    SEVERITY_SD,
+    SLOPE_DIF,
+    TESTLET_SD,
+)
 from irtfish.data.coded import Item, Responses
 from irtfish.data.conditioning import COMPONENT
+from irtfish.data.item_properties import ItemProperties
 from irtfish.data.item_sets import ItemSets
 from irtfish.data.regression import LatentRegression
 from irtfish.inference.item_model import ItemModel
@@ -56,9 +71,11 @@ def variables(
     design: LatentRegression,
     sets: ItemSets,
     design_effects: Floats | None = None,
+    raters: Sequence[str] = (),
+    properties: ItemProperties | None = None,
 ) -> dict[str, LabelledDraws]:
     """The items' parameters, with slopes after locations, and then the population's."""
-    draws = sampled.draws.reported()
+    draws = model.reported(sampled.draws)
     precision = np.array([getattr(sampled.precision, name) for name in _PRECISION])
     precision = precision if design_effects is None else np.vstack([precision, design_effects])
     free = [items[n] for n in model.free]
@@ -80,7 +97,9 @@ def variables(
         ]
 
     estimated = model.structure.take(model.free)
-    of_items = [name for name in draws.columns if name not in (*POPULATION, GUESSING)]
+    of_items = [
+        name for name in draws.columns if name not in (*POPULATION, *DRAWN_AFTERWARDS, GUESSING)
+    ]
     for name in sorted(of_items, key="slope".__eq__):
         if extent := model.model.extent(name):
             add(name, extent, _item_labels(extent, free))
@@ -110,6 +129,18 @@ def variables(
     names = sets.trait_names
     add(CORRELATION, "trait_pair", [(a, b) for n, b in enumerate(names) for a in names[:n]])
     add(TESTLET_SD, "testlet", [(name, "") for name in sets.testlets])
+    add(SEVERITY, "rater", [(name, "") for name in raters])
+    add(SEVERITY_SD, None, [("", "")])
+    if properties:
+        regression = properties.regression
+        add(ITEM_INTERCEPT, None, [("", "")])
+        add(
+            ITEM_COEFFICIENT,
+            "property",
+            [(x.column, regression.contrast(x)) for x in regression.terms],
+        )
+        add(ITEM_SD, None, [("", "")])
+        add(ITEM_EXPLAINED, None, [("", "")])
     by_group = [(item.name, level) for level in design.groups[1:] for item in free]
     add("dif", "item_group", by_group)
     add(SLOPE_DIF, "item_group", by_group)

@@ -60,6 +60,8 @@ def prior_findings(
     for name, variable in variables.items():
         if name == "threshold" and items.structure.scale is not None:
             continue  # The prior is on their locations.
+        if items.properties is not None and name != "slope":
+            continue  # It is meant to.
         positive = items.model.is_positive(name)
         values = np.log(variable.draws) if positive else variable.draws / unit
         variance = prior_variance(items.model, name, items.modelling.priors, values)

@@ -11,7 +11,9 @@ import numpy as np
 from irtfish import models
 from irtfish.core.dataset import Dataset
 from irtfish.core.structure import TestStructure
+from irtfish.data.codebook import Codebook
 from irtfish.data.coded import Item, Responses
+from irtfish.data.item_properties import ItemProperties, item_properties
 from irtfish.data.item_sets import ItemSets, item_sets, named_lists
 from irtfish.data.key import chance_by_key
 from irtfish.data.options import Reading
@@ -51,6 +53,7 @@ class Job:
     anchors: AnchorFile | None
     choices: tuple[Choice, ...]
     sets: ItemSets
+    properties: ItemProperties | None = None
 
     def structure(self, choice: Choice) -> tuple[TestStructure, list[str]]:
         """With the choice's guessing and rating scales, and notices on those."""
@@ -114,8 +117,14 @@ def prepare(
     running: Running,
     out: str | os.PathLike[str] | None = None,
     known: Sequence[Item] = (),
+    described: Codebook | None = None,
 ) -> Job:
-    """Items in `known` keep their codes and stay, even where nobody's responses vary."""
+    """Items in `known` keep their codes and stay, even where nobody's responses vary.
+
+    `described` has the properties of simulated items, for which there is no file.
+    """
+    refusals.refuse_with_raters(reading, modelling)
+    refusals.refuse_with_item_covariates(modelling)
     choices = named_choices(names, modelling)
     everything = ALL in map(str.lower, names)
     several = everything or len(choices) > 1
@@ -174,6 +183,11 @@ def prepare(
         responses = replace(
             responses, notices=(*responses.notices, *anchors.notices(responses, modelling))
         )
+    refusals.refuse_one_rater(responses)
+    item_names, codebook = [item.name for item in responses.items], described or responses.codebook
+    properties, of_properties = item_properties(
+        modelling, reading.categorical, item_names, codebook
+    )
     regression = regression_for(responses, modelling)
     dataset = regression.dataset(responses)
     refusals.refuse_large_log_lik(dataset.patterns.n_persons, running)
@@ -185,9 +199,9 @@ def prepare(
     refusals.refuse_weightless_groups(regression, dataset)
     refusals.refuse_traits_apart(sets, dataset, structure)
     source = Path(data).name if isinstance(data, str | os.PathLike) else ""
-    known_now = responses, regression, dataset, anchors, tuple(distinct.values()), sets
+    known_now = responses, regression, dataset, anchors, tuple(distinct.values()), sets, properties
     job = Job(source, reading, running, *known_now)
     refusals.refuse_anchored_scale(job.structure(job.choices[0])[0], fixed, job.choices[0].model)
     notices = dict.fromkeys(x for choice in job.choices for x in job.structure(choice)[1])
-    every_notice = (*responses.notices, *of_sets, *notices)
+    every_notice = (*responses.notices, *of_sets, *of_properties, *notices)
     return replace(job, responses=replace(responses, notices=every_notice))

@@ -14,6 +14,7 @@ from irtfish.core.table import ProbabilityTable
 from irtfish.fitting.job import Job
 from irtfish.inference.posterior import Posterior
 from irtfish.scoring.draws import scoring_draws
+from irtfish.scoring.fair_averages import FairAverages
 from irtfish.scoring.persons import (
     Columns,
     fit_statistics,
@@ -39,10 +40,6 @@ class Measures:
     loo: criteria.LeftOut
 
 
-def _additive(block: TraitPosteriors) -> Columns:
-    return dict(zip(_ADDITIVE, block.moments(), strict=True))
-
-
 def measure(
     job: Job,
     posterior: Posterior,
@@ -57,8 +54,14 @@ def measure(
     stored = ordered.take(np.arange(ordered.n_draws)[: max(MOST_SETS, n_scoring)])
     scored, merged_into = dataset.merged_by_score(posterior.sufficient)
 
+    for_scores = stored.take(slice(n_scoring))
+    fair = FairAverages(for_scores, job.responses.items)
+
+    def extra(block: TraitPosteriors) -> Columns:
+        return dict(zip(_ADDITIVE, block.moments(), strict=True)) | fair.of(block)
+
     def scores(part: Dataset, _: int) -> Columns:
-        by_trait = summaries(stored.take(slice(n_scoring)), part, ratio, _additive)
+        by_trait = summaries(for_scores, part, ratio, extra)
         return side_by_side(by_trait, suffixes)
 
     scoring = part_jobs(scores, scored)

@@ -11,6 +11,7 @@ from irtfish.core.patterns import sums
 from irtfish.core.structure import TestStructure
 from irtfish.data.coded import Responses
 from irtfish.data.item_sets import ItemSets
+from irtfish.data.options import Reading
 from irtfish.data.regression import LatentRegression
 from irtfish.errors import InputError
 from irtfish.models import Model
@@ -61,6 +62,40 @@ def refuse_with_sets(sets: ItemSets, modelling: Modelling) -> None:
     if sets.traits and modelling.population == "flexible":
         raise InputError(
             "Several traits are always jointly normal. Drop --population, or fit one at a time."
+        )
+
+
+def refuse_with_raters(reading: Reading, modelling: Modelling) -> None:
+    others = {
+        "--trait": (modelling.trait, "Fit one trait's items at a time, with --items."),
+        "--testlet": (modelling.testlet, "Fit without it, and see pair_fit.csv for dependence."),
+        "--population flexible": (modelling.population == "flexible", "Drop that option."),
+        "--anchor": (modelling.anchor, "Fit the old and the new ratings together, with --group."),
+    }
+    for option, (is_given, remedy) in others.items():
+        if reading.rater and is_given:
+            raise InputError(f"irtfish cannot combine --rater with {option}. {remedy}")
+
+
+def refuse_one_rater(responses: Responses) -> None:
+    if len(raters := responses.coding.raters) == 1:
+        raise InputError(
+            f"All the ratings are by {raters[0]}, so there is no severity to estimate. Name "
+            f"{responses.coding.rater} in --exclude, and not in --rater."
+        )
+    if raters and responses.keyed:
+        raise InputError("irtfish cannot combine --rater with a key, which needs no rater.")
+
+
+def refuse_with_item_covariates(modelling: Modelling) -> None:
+    if modelling.item_covariates and modelling.priors != "default":
+        raise InputError(
+            f"--item-covariates is part of the pooled prior. Drop --priors {modelling.priors}."
+        )
+    if modelling.item_covariates and modelling.anchor:
+        raise InputError(
+            "irtfish cannot combine --item-covariates with --anchor. Fit the old and the new "
+            "responses together, with --group."
         )
 
 

@@ -11,6 +11,7 @@ from irtfish.analysis import criteria
 from irtfish.analysis.distractors import key_findings, option_tables
 from irtfish.analysis.information import falling_items, information
 from irtfish.analysis.ranking import Pointwise
+from irtfish.analysis.rating_dependence import rating_dependence
 from irtfish.cmdstan.toolchain import find_toolchain
 from irtfish.core.arrays import Floats
 from irtfish.data.coded import Responses
@@ -18,10 +19,12 @@ from irtfish.fitting import estimates, findings
 from irtfish.fitting.anchors import anchor_results
 from irtfish.fitting.checking import checked_sample, checks_of
 from irtfish.fitting.dif import dif_findings, dif_tables
+from irtfish.fitting.item_regression import prediction_table, regression_findings
 from irtfish.fitting.items import item_table
 from irtfish.fitting.job import Choice, Job
 from irtfish.fitting.measures import measure
 from irtfish.fitting.population import density_table, shape_findings
+from irtfish.fitting.raters import rater_findings, rater_table
 from irtfish.fitting.traits import sections_of, stacked, trait_findings, trait_table
 from irtfish.fitting.verdict import verdict_on
 from irtfish.inference.item_model import ItemModel
@@ -32,6 +35,7 @@ from irtfish.results.fit import Data, Diagnostics, Fit, Run, Scale
 from irtfish.scoring.persons import (
     person_table,
     with_carried,
+    with_ratings,
 )
 from irtfish.scoring.posteriors import reliability
 from irtfish.system.progress import Progress
@@ -107,11 +111,18 @@ def fit_from(
             job.design,
             job.sets,
             link.design.effects if link.design else None,
+            responses.coding.raters,
+            job.properties,
         )
         traits = trait_table(sections, table, dataset, measures.moments)
         mean, sd = measures.moments[0]
         reliable = reliability(mean, sd, dataset.sizes)
         of_each = [reliable] if traits is None else traits["reliability_alone"].tolist()
+        raters = rater_table(variables, responses, link.fitted_table, checked if checks else None)
+        rating = None
+        if raters is not None:
+            rating = rating_dependence(link.fitted_table, dataset, reliable, model.program.rng)
+            reliable = rating.reliability
         falling = tuple(
             name
             for x in sections
@@ -130,7 +141,7 @@ def fit_from(
             job.design.groups,
         )
         anchors = anchor_results(model, posterior, link.fitted_table, checked, to_check, names)
-        persons = person_table(responses, measures.persons)
+        persons = with_ratings(person_table(responses, measures.persons), responses, rating)
         terms = pointwise_of(responses, measures.loo.pointwise)
         # Its sums keep every digit, however the file lists the persons.
         by_pattern = Pointwise(measures.loo.pointwise, dataset.patterns.counts)
@@ -143,7 +154,8 @@ def fit_from(
             title=", on ".join(
                 filter(None, [choice.model.titled(choice.modelling), job.sets.description])
             ),
-            formula=formula(choice.model, choice.modelling),
+            formula=formula(choice.model, choice.modelling)
+            + ("" if raters is None else ", with the trait less the rater's severity"),
             method=sampled.method,
             problems=posterior.problems,
             findings=(
@@ -154,8 +166,10 @@ def fit_from(
                 *trait_findings(variables, traits),
                 *dif_findings(dif, test_dif, sampled.dif_origins, job.design.groups),
                 *anchors.findings,
+                *rater_findings(raters, rating, len(names)),
+                *regression_findings(variables),
             ),
-            verdict=verdict_on(choice, job.reading, checks, persons, of_each),
+            verdict=verdict_on(choice, job.reading, checks, persons, of_each, raters),
             data=Data(
                 job.source,
                 dataset.patterns.n_persons,
@@ -193,6 +207,7 @@ def fit_from(
                 link.metric.origin,
                 link.metric.unit,
                 job.sets,
+                rating,
             ),
             parameters=tidied(parameters),
             persons=with_carried(persons, responses),
@@ -222,4 +237,6 @@ def fit_from(
             options=tidied(options),
             option_curves=tidied(option_curves),
             population=tidied(density_table(table, job.design)),
+            raters=tidied(raters),
+            item_predictions=tidied(prediction_table(job.properties, model, sampled.draws)),
         )

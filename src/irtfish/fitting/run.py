@@ -64,4 +64,6 @@ def _item_model(job: Job, choice: Choice, executable: Path, pool: Workers) -> It
         anchors,
         comparable,
         is_weighted=job.responses.survey is not None,
+        n_raters=len(job.responses.coding.raters),
+        properties=job.properties.of_given if job.properties else None,
     )

@@ -44,7 +44,7 @@ def _chance(
     """(items,) The chance of a right answer at random, and notices on how it was found."""
     names = [item.name for item in items]
     binary = [item.name for item in items if len(item.codes) == 2]
-    columns = {column for row in codebook.rows.values() for column in row} - {"item"}
+    columns = codebook.columns
     by_column = len(asked) == 1 and asked[0].lower() in columns and asked[0] not in names
     stated = _chance_by_codebook(
         codebook, asked[0].lower() if by_column else _OPTIONS_COLUMN, names

@@ -18,6 +18,7 @@ from irtfish.data.options import Reading
 from irtfish.data.roles import abridged
 from irtfish.data.survey import design_columns
 from irtfish.fitting.job import Choice
+from irtfish.fitting.raters import rater_faults
 from irtfish.options import Modelling, as_arguments
 from irtfish.results.fit import UNCHECKED, Fault, Verdict, persons_on, share_flagged
 from irtfish.wording import counted, listed
@@ -130,7 +131,7 @@ def _dependence(checks: Checks, choice: Choice, reading: Reading, reliability: f
                 f"fit each cluster as a scale of its own, as with {_option('items', largest)}"
             )
             otherwise += " in place of your --items" if reading.items else ""
-        if not (choice.modelling.trait or choice.modelling.testlet):
+        if not (choice.modelling.trait or choice.modelling.testlet or reading.rater):
             otherwise = _model_for(clusters, list(items["item"]))
         remedy = f"Report a reliability of {left:.2f} for these items together, or {otherwise}."
         severity = max(overstated / sizes.LEAST_OVERSTATEMENT, strongest)
@@ -233,6 +234,8 @@ def _population(checks: Checks, choice: Choice, reading: Reading) -> Faults:
         remedy = "The trait may not be normal, so add --population flexible."
         if design_columns(reading):
             remedy = "The trait may not be normal. `irtfish tabulate` allows for that."
+        elif reading.rater:
+            remedy = "The trait may not be normal, or the raters may use the scale unequally."
         elif choice.modelling.trait:
             remedy = "It may not be normal. To see, fit it alone with --population flexible."
         if choice.modelling.population == "flexible":
@@ -298,6 +301,7 @@ def verdict_on(
     checks: Checks | None,
     persons: pd.DataFrame,
     reliabilities: Sequence[float],
+    raters: pd.DataFrame | None = None,
 ) -> Verdict:
     """`reliabilities` are those of each trait's own items."""
     if checks is None:
@@ -312,13 +316,15 @@ def verdict_on(
     between = _other_traits(checks.item_fit)
     if slopes := [size for size, fault in found if fault.kind == "slopes"]:
         between = _after_slopes(between, min(slopes))
-    found += between
+    found += [*between, *rater_faults(raters)]
     if not found:
         summary = "The checks find no misfit that is large enough to matter."
         if checks.item_fit["rmsd_to"].median() >= sizes.LEAST_RMSD:
             summary = "The checks find no misfit, but the data are too few to rule it out."
         if flagged := checks.summary.items_flagged:
             summary += f" Chance can explain the {counted(flagged, 'flagged item')}."
+        if raters is not None and (flagged := int(raters["flagged"].sum())):
+            summary += f" Chance can explain the {counted(flagged, 'flagged rater')}."
         return Verdict(True, summary)
     ranked = tuple(fault for _, fault in sorted(found, key=lambda entry: -entry[0]))
     order = ", worst first" if len(ranked) > 1 else ""

@@ -18,6 +18,7 @@ _LEAST_SAVING = 3  # all patterns, over those of a subsample for the Hessian
 _MOST_FROM_SUBSAMPLE = 0.5  # variance of the log weights, beyond which all the data are used
 # The pairs of gradients in a round: more, where they take no more than this much of Target.cost().
 _PAIRS, _SPARE_COST = (16, 150), 8000
+_FEW_RATERS = 30
 _TYPICAL_DRAWS = 200  # enough to show the outer 1%, where the grid is tried
 # Each chain multiplies the variances by up to ten or so. Less growth than this is noise.
 _MOST_SHORT_CHAINS, _SETTLED_GROWTH = 6, 1.5
@@ -57,7 +58,8 @@ def _for_hessian(target: Target, n_parameters: int) -> list[Target]:
     # balances the Hessian's cost against that of the further draws which this calls for.
     n_persons = max(round(30 * np.sqrt(target.n_persons)), 25 * n_parameters)
     is_small = target.blocks.sufficient or len(target.blocks.dataset) <= _LEAST_SAVING * n_persons
-    if is_small or target.items.is_weighted:  # The design's errors rest on the Hessian itself.
+    # A design's errors rest on the Hessian itself, and each rater has few persons as it is.
+    if is_small or target.items.is_weighted or target.items.n_raters > _FEW_RATERS:
         return [target]
     return [target.condensed(n_persons), target]
 

@@ -82,7 +82,7 @@ def with_design_error(
     draws = Draws(sampled.draws.names, sampled.draws.values.copy())
     for name in moved.columns:
         draws[name][:] = moved[name]
-    before, after = (x.reported().values.var(axis=0) for x in (sampled.draws, draws))
+    before, after = (items.reported(x).values.var(axis=0) for x in (sampled.draws, draws))
     ratio = after / np.maximum(before, 1e-300)
     precision = replace(sampled.precision, mcse=sampled.precision.mcse * np.sqrt(ratio))
     table_draws = draws.take(rng.choice(len(draws), posterior.table.n_draws, replace=False))

@@ -40,6 +40,9 @@ class Grid:
     windows: Ints | None = None  # (patterns, 2) the first and last node that each needs
     filling: Filling | None = None
     sweeps: int = _FEWEST_SWEEPS  # over several traits
+    # Raters need the table at more nodes: so many further spacings each way, and so many to each.
+    margin: int = 0
+    stride: int = 1
 
     @property
     def spacing(self) -> float:
@@ -55,6 +58,9 @@ class Grid:
     @property
     def tabulated(self) -> Floats:
         """The nodes at which the model computes its table."""
+        if self.margin:
+            steps = np.arange((len(self.nodes) - 1 + 2 * self.margin) * self.stride + 1)
+            return Quadrature(self.nodes).trait_at(steps / self.stride - self.margin)
         return self.nodes[self.filling.kept] if self.filling else self.nodes
 
     @property
@@ -67,13 +73,16 @@ class Grid:
         nodes = Quadrature.covering(
             self.nodes[0] - margin, self.nodes[-1] + margin, 0.6 * self.spacing
         ).points
-        return Grid(nodes, 0.6 * self.anchor_spacing, sweeps=self.sweeps + 2)
+        further = {"sweeps": self.sweeps + 2, "margin": 2 * self.margin, "stride": self.stride}
+        return Grid(nodes, 0.6 * self.anchor_spacing, **further)  # type: ignore[arg-type]
 
 
 def rough_grid(items: ItemModel) -> Grid:
     """Enough to find a mode's neighbourhood, before anything is known of the trait."""
     n_nodes = 51 if items.model.curves_may_fall or items.anchors else 31
-    return Grid(np.linspace(-5, 5, n_nodes), _anchor_spacing(items, 0))
+    margin, stride = (n_nodes // 2, 2) if items.n_raters else (0, 1)
+    nodes = np.linspace(-5, 5, n_nodes)
+    return Grid(nodes, _anchor_spacing(items, 0), margin=margin, stride=stride)
 
 
 def levels_for(error: float) -> int:
@@ -81,11 +90,25 @@ def levels_for(error: float) -> int:
     return int(np.clip(np.log10(error / TOLERANCE) + 1.5, 1, 4))
 
 
-def _anchor_spacing(items: ItemModel, level: int) -> float:
+def _smooth_spacing(n_responses: int, slopes: Floats | float, level: int) -> float:
     """The error of interpolation goes with the sixth power of spacing × slope, in each response."""
-    steepest = np.max(items.anchors.values.get("slope", 1)) if items.anchors else 1
-    responses = max(items.totals[items.anchor_rows].sum(), 1000)
-    return float(0.3 * (1000 / responses) ** (1 / 6) / max(steepest, 1) ** 0.5 * _NARROWER**level)
+    steepest, responses = np.max(slopes, initial=1), max(n_responses, 1000)
+    return float(0.3 * (1000 / responses) ** (1 / 6) / steepest**0.5 * _NARROWER**level)
+
+
+def _anchor_spacing(items: ItemModel, level: int) -> float:
+    slopes = items.anchors.values.get("slope", 1) if items.anchors else 1
+    return _smooth_spacing(items.totals[items.anchor_rows].sum(), slopes, level)
+
+
+def _for_raters(grid: Grid, items: ItemModel, values: Draws, units: Floats) -> Grid:
+    """With a table that is fine enough to be moved, and reaches as far as any rater needs."""
+    smooth = _smooth_spacing(items.totals.sum(), values["slope"], grid.level)
+    stride = int(np.ceil(grid.spacing * units.max() / smooth))
+    margin = int(np.abs(values.severity).max() / (grid.spacing * units.min())) + 3
+    margin = min(margin, MOST_NODES)
+    stride = int(np.clip(2 * MOST_NODES // (len(grid.nodes) + 2 * margin), 1, stride))
+    return replace(grid, margin=margin, stride=stride)
 
 
 def _moments(draws: Draws) -> list[Moments]:
@@ -198,6 +221,8 @@ def design(items: ItemModel, dataset: Dataset, values: Draws, level: int) -> Gri
     mass = np.sum([np.interp(nodes, points, shares) for points, shares in by_group], axis=0)
     lowest_sd = min(pilot.narrowest.min() for pilot in pilots[: items.structure.n_traits])
     grid = Grid(nodes, _anchor_spacing(items, level), level, lowest_sd, mass / mass.sum(), windows)
+    if items.n_raters:
+        grid = _for_raters(grid, items, values, np.array([pilot.unit for pilot in pilots]))
     return replace(grid, sweeps=_FEWEST_SWEEPS + level)
 
 
@@ -226,6 +251,9 @@ def output_points(
     shrinkage = np.quantile((sds / at_mode).min(axis=1), 0.02)
     spacing = min(0.7 * grid.narrowest, grid.spacing * unit.max())
     low, high = _reach(draws, dataset, 6.5)
+    if items.n_raters:
+        spacing = min(spacing, _smooth_spacing(0, mode["slope"], 0))
+        low, high = np.array([low, high]) - np.sort(mode.severity[0])[[-1, 0]]
     if items.model.ratio_scale:  # The second moment of exp(trait) lies 2·SD² further up.
         high += min(2 * float(sds.max()) ** 2, high - low)
     low = min(low, (origin + unit * grid.nodes[0]).min())

@@ -33,7 +33,7 @@ def _resampled(
     log_weight, pareto_k = smoothed(log_ratio)
     index, repeats = systematic(np.exp(log_weight), n, mode.target.items.program.rng.random())
     chosen, origins = mode.target.items.with_dif_centred(draws.take(np.repeat(index, repeats)))
-    distinct = chosen.reported().values[np.cumsum(repeats) - 1]
+    distinct = mode.target.items.reported(chosen).values[np.cumsum(repeats) - 1]
     precision = of_resampled(distinct, repeats)
     log_lik = np.repeat(log_lik[index], repeats)
     return PosteriorDraws(

@@ -96,6 +96,15 @@ def bundle_data(
     }
 
 
+def rated_data(
+    n_raters: int, used: Ints | None = None, n_rows: int = 1, margin: int = 0, stride: int = 1
+) -> dict[str, Any]:
+    """`used` has the columns of Ratings.rated that hold any rating, and the rest is the grid's."""
+    rater, row = np.divmod(np.zeros(0, dtype=int) if used is None else used, n_rows)
+    before = np.searchsorted(rater, np.arange(n_raters + 1))
+    return {"irt_n_rated_rows": len(row), "irt_rated": stan_tuple(row + 1, before, margin, stride)}
+
+
 def item_data(structure: TestStructure, totals: Ints, free: Ints, priors: str) -> dict[str, Any]:
     """For the `free` items. `totals` (rows,) counts the persons in every item's categories."""
     estimated = structure.take(free)

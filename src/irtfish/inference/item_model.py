@@ -23,7 +23,8 @@ from irtfish.core.quadrature import Quadrature
 from irtfish.core.structure import TestStructure
 from irtfish.core.table import ProbabilityTable
 from irtfish.errors import InputError
-from irtfish.inference.item_data import item_data
+from irtfish.inference import spreads
+from irtfish.inference.item_data import item_data, rated_data
 from irtfish.inference.packing import no_responses
 from irtfish.models import Model
 from irtfish.options import Modelling
@@ -71,6 +72,8 @@ class ItemModel:
     # (groups - 1, items) Weights of the items whose slopes are free of DIF, where some are not.
     slope_reference: Floats | None = None
     is_weighted: bool = False
+    n_raters: int = 0
+    properties: Floats | None = None  # (items, terms) that their locations are regressed on
 
     @classmethod
     def plain(
@@ -102,7 +105,12 @@ class ItemModel:
     def propagates(self) -> bool:
         """Whether the likelihood is that of stan/include/internal/traits.stan."""
         has_many = self.n_covariates >= _MANY_COVARIATES and not self.is_flexible
-        return self.structure.trait is not None or self.is_weighted or has_many
+        return self.structure.trait is not None or self.is_weighted or has_many or self.n_raters > 0
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether any parameters share a learned spread."""
+        return self.modelling.priors == "default" or self.n_raters > 0
 
     @property
     def is_flexible(self) -> bool:
@@ -190,6 +198,9 @@ class ItemModel:
         anchored = self.anchor_log_prob(points) + anchor_change if len(points) else ()
         of_anchors = self.structure.traits[self.structure.item[self.anchor_rows]]
         frame = np.arange(self.n_groups) % self.n_curve_sets if fixed else self.frame
+        basis: Floats = np.zeros((len(self.free), 0))
+        if self.properties is not None:
+            basis = spreads.orthonormal_basis(self.properties)
         return {
             **self._item_data,
             "n_slopes": len(self.free) if self.modelling.slopes else 0,
@@ -212,6 +223,10 @@ class ItemModel:
             "irt_n_anchor_rows": len(anchored),
             "irt_n_anchor_points": len(points),
             "irt_anchors": stan_tuple(points, anchored, of_anchors[: len(anchored)] + 1),
+            "irt_n_raters": self.n_raters,
+            **rated_data(self.n_raters),
+            "irt_n_properties": basis.shape[1],
+            "irt_properties": stan_tuple(basis, self.structure.n_categories[self.free] - 1),
             **no_responses(self.n_groups, self.n_covariates),
         }
 
@@ -249,6 +264,24 @@ class ItemModel:
             if extent := self.model.extent(name):
                 found[:, places_of] = places[:, owners[extent]]
         return np.where(found < n_parameters, found, -1)[:, :n_parameters]
+
+    def locations(self, reported: Draws) -> Floats:
+        """(draws, items) What --item-covariates explains: each item's mean location, or its log."""
+        name = self.model.explained_variable(reported.columns)
+        values = np.log(reported[name]) if self.model.is_positive(name) else reported[name]
+        if self.model.extent(name) == "item":
+            return values
+        n_steps = self.structure.n_categories - 1
+        return np.asarray(np.add.reduceat(values, np.cumsum(n_steps) - n_steps, axis=1) / n_steps)
+
+    def reported(self, draws: Draws) -> Draws:
+        """With the spreads and effects that Stan integrates out. The same draws give the same."""
+        shown, rng = draws.reported(), np.random.default_rng([self.program.seed, 2])
+        if self.n_raters:
+            shown = shown.beside(spreads.of_raters(shown.severity, rng))
+        if self.properties is not None:
+            shown = shown.beside(spreads.of_items(self.locations(shown), self.properties, rng))
+        return shown
 
     def with_dif_centred(self, draws: Draws) -> tuple[Draws, DifOrigins | None]:
         """Anchors are free of DIF by definition, so they leave nothing to centre."""
@@ -345,4 +378,7 @@ class ItemModel:
         ]
         correlation = correlation_matrices(draws[PARTIAL])
         population = JointPopulation.joining(traits, correlation, draws[TESTLET_SD])
-        return ProbabilityTable(self.structure, Quadrature(points), log_prob, population)
+        severity = draws.severity if self.n_raters else None
+        return ProbabilityTable(
+            self.structure, Quadrature(points), log_prob, population, severity=severity
+        )

@@ -72,7 +72,7 @@ def _judged(mode: Mode, batches: list[list[Chain]], attempt: int) -> PosteriorDr
     chains, parts = batches[0], [part for chain in zip(*batches, strict=True) for part in chain]
     draws, dif_origins = mode.target.items.with_dif_centred(Draws.joined([x.draws for x in parts]))
     points = [part.points for part in parts if part.points is not None]
-    reported = draws.reported().values
+    reported = mode.target.items.reported(draws).values
     return PosteriorDraws(
         "nuts",
         draws,

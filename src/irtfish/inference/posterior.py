@@ -68,8 +68,9 @@ def _approximated(mode: Mode, running: Running) -> Approximation | None:
     found = approximations.around_mode(replace(mode, target=mode.target.filled(mode.values)))
     if not found:
         return None
-    pooled = mode.target.items.modelling.priors == "default"
-    collapsed = pooled and found.proposal and found.proposal.shows_pooling_collapse
+    collapsed = (
+        mode.target.items.is_pooled and found.proposal and found.proposal.shows_pooling_collapse
+    )
     if collapsed and running.method != "importance":
         found = approximations.around_typical_draw(found)
     audited = draws_to_audit(found.draws, 4)
@@ -122,7 +123,7 @@ def _missed(rival: Rival, sampled: PosteriorDraws) -> bool:
 def _point_estimate(mode: Mode, sampled: PosteriorDraws) -> tuple[Draws, float]:
     """The mode, or the mean if pooling has left the mode the worse fit. Also its log-likelihood."""
     at_mode = float(mode.values.log_lik[0])
-    if mode.target.items.modelling.priors == "default":
+    if mode.target.items.is_pooled:
         draws = sampled.draws.parameters()
         mean = replace(draws, values=draws.values.mean(axis=0, keepdims=True))
         with suppress(StanFailure):  # The mean of a unit_vector is none.
@@ -231,6 +232,7 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
     n_parameters = gradient.size - (
         0 if items.anchors else origins_and_units * items.structure.n_traits
     )
+    n_parameters -= items.n_raters > 0  # The severities' mean is none.
     return Posterior(
         mode,
         log_lik,

@@ -10,12 +10,13 @@ from irtfish.cmdstan.density import LogDensity
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset, systematic
 from irtfish.core.draws import Draws
-from irtfish.core.names import PARTIAL, SLOPE_DIF, TESTLET_SD
+from irtfish.core.names import PARTIAL, SEVERITY, SLOPE_DIF, TESTLET_SD
+from irtfish.core.ratings import Ratings
 from irtfish.core.testlets import Bundles
 from irtfish.inference import grid as grids
 from irtfish.inference.filling import Filling, filling_for
 from irtfish.inference.grid import Grid
-from irtfish.inference.item_data import bundle_data
+from irtfish.inference.item_data import bundle_data, rated_data
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.packing import Blocks, pack
 from irtfish.inference.trait_packing import pack_traits
@@ -94,6 +95,9 @@ class Target:
         data = blocks.stan_data(len(grid.nodes), grid.windows) | grid.stan_data()
         if self.items.propagates:
             data["irt_n_sweeps"] = self._sweeps(grid)
+        if isinstance(patterns := self.dataset.patterns, Ratings):
+            sizes = patterns.structure.n_rows, grid.margin * grid.stride, grid.stride
+            data |= rated_data(patterns.n_raters, patterns.used, *sizes)
         if self.bundled:
             data |= bundle_data(self.items.structure, self.bundled[1], self.items.table_row)
         return data
@@ -212,8 +216,12 @@ class Target:
             for_each_pattern = n_nodes * (0.004 * self._sweeps(self.grid) + 0.0002 * n_columns)
         rows = self.items.structure.n_rows + (3 * data["irt_n_bundled"] if self.bundled else 0)
         table = rows * (self.items.frame.max() + 1)
-        for_each_node = 0.06 * table + 0.003 * data["irt_n_form_features"]
-        return float(n_patterns @ for_each_pattern + for_each_node * tabulated)
+        if self.items.n_raters:
+            per_node = 0.0005 * data["irt_n_form_features"] + 0.006 * data["irt_n_rated_rows"]
+            of_table = 0.15 * table * tabulated + per_node * len(self.grid.nodes)
+        else:
+            of_table = (0.06 * table + 0.003 * data["irt_n_form_features"]) * tabulated
+        return float(n_patterns @ for_each_pattern + of_table)
 
 
 def weighted_subsample(dataset: Dataset, influence: Floats, n_persons: int) -> tuple[Ints, Ints]:
@@ -235,7 +243,7 @@ def weighted_subsample(dataset: Dataset, influence: Floats, n_persons: int) -> t
 def draws_to_audit(draws: Draws, n_typical: int) -> Draws:
     """Some typical draws, and those in the outer 1% of what makes a grid too coarse or narrow."""
     names = "trait_sd", "trait_mean", "trait_shape", "group_mean", "slope", SLOPE_DIF
-    sizes = [draws[name] for name in (*names, PARTIAL, TESTLET_SD)]
+    sizes = [draws[name] for name in (*names, PARTIAL, TESTLET_SD, SEVERITY)]
     ends = [end(x, axis=1) for x in sizes if x.size for end in (np.min, np.max)]
     order = np.argsort(np.column_stack([np.zeros(len(draws)), *ends]), axis=0, kind="stable")
     outer = order[[len(draws) // 100, -1 - len(draws) // 100]]

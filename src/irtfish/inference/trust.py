@@ -20,7 +20,7 @@ class PosteriorDraws:
     draws: Draws  # equally weighted, chain after chain
     log_lik: Floats  # (draws,)
     n_chains: int
-    precision: Precision  # of draws.reported()
+    precision: Precision  # of ItemModel.reported(draws)
     dif_origins: DifOrigins | None = None
     divergences: int | None = None
     pareto_k: float | None = None

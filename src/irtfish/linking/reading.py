@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from irtfish.core.arrays import Floats
-from irtfish.core.names import POPULATION
+from irtfish.core.names import NOT_OF_ITEMS
 from irtfish.data.cells import MISSING_MARKS, plain
 from irtfish.data.codebook import read_rows
 from irtfish.data.coded import Item
@@ -37,6 +37,7 @@ _WITH_LETTER = re.compile(r"^(?!s[de]\b|st).+\(([abc]\d*)\)$")  # such as "Slope
 _ITEM_COLUMNS = ("item", "item_id", "itemid", "item_name", "name", "id", ROW_NAMES)
 # The columns of items.csv that hold no item's parameter.
 _DESCRIPTIONS = ("persons", "proportion", "item_rest", "codes", "split", "scaling")
+_OWN_COLUMNS = {"model", "trait_mean", "trait_sd"}  # which mark an items.csv
 _JOINT = ("correlation", "testlet_sd")
 _SETTINGS = ("model", "link", "gamma", "trait_mean", "trait_sd")
 
@@ -59,7 +60,7 @@ def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
     population = tuple(dict.fromkeys(zip(about["parameter"], numbers(about[column]), strict=True)))
     is_shared = {"threshold", LOCATION} <= set(frame["parameter"])
     repeated = (LOCATION, SHARED_THRESHOLD) if is_shared else ()
-    frame = frame[~frame["parameter"].isin([*POPULATION, *_JOINT, *repeated])]
+    frame = frame[~frame["parameter"].isin([*NOT_OF_ITEMS, *repeated])]
     values = numbers(frame[column])
     for _, row in frame[~np.isfinite(values)].iterrows():
         raise InputError(
@@ -126,13 +127,18 @@ def _cells(path: str) -> pd.DataFrame:
 
 def is_from_irtfish(path: str) -> bool:
     """A result folder or an items.csv, which know their model, metric and population."""
-    return is_fit(path) or {"model", "trait_mean", "trait_sd"} <= set(_cells(path))
+    return is_fit(path) or set(_cells(path)) >= _OWN_COLUMNS
+
+
+def _refuse_scaling(path: str, scaling: float) -> None:
+    if scaling != 1:
+        raise InputError(f"The slopes in {path} are irtfish's own, and need no --scaling.")
 
 
 def _scaling_of(cells: pd.DataFrame, path: str, given: float) -> float:
     """The file may state its own."""
-    if given != 1 and {"model", "trait_mean", "trait_sd"} <= set(cells):
-        raise InputError(f"The slopes in {path} are irtfish's own, and need no --scaling.")
+    if set(cells) >= _OWN_COLUMNS:
+        _refuse_scaling(path, given)
     stated = numbers(cells["scaling"]).unique() if "scaling" in cells else np.array([given])
     if len(stated) > 1 or not stated[0] > 0 or given not in (1, stated[0]):
         raise InputError(
@@ -232,8 +238,7 @@ def read_anchors(
     """
     if not is_fit(path):
         return _from_file(path, model, scaling)
-    if scaling != 1:
-        raise InputError(f"The slopes in {path} are irtfish's own, and need no --scaling.")
+    _refuse_scaling(path, scaling)
     file = Path(path).expanduser()
     folder = file if file.is_dir() else file.parent
     # A calibration may be shared without its persons, or without its draws.

@@ -23,6 +23,18 @@ def trait_sd_prior(priors: str) -> str:
     return "Gamma(shape 0.001, rate 0.001)" if priors == "paper" else "LogNormal(0, 1)"
 
 
+def regression_prior(with_steps: bool) -> str:
+    """What --item-covariates puts in place of the pooled prior."""
+    words = (
+        "Normal(0, 3) on each orthogonalised and standardised effect of the items' properties, and "
+        "scaled inverse χ² (1 degree of freedom, scale 0.25) on their residual variance"
+    )
+    of_steps = (
+        "; a normal distribution with a learned variance for thresholds around their item's mean"
+    )
+    return words + of_steps if with_steps else words
+
+
 def item_prior(model: Model, name: str, priors: str, label: str) -> str:
     """The prior of the variable `name`, which the words call `label`."""
     family, arguments = model.priors[name]

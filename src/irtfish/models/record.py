@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +27,7 @@ STAN_FOLDER = _PACKAGE / "stan" if (_PACKAGE / "stan").is_dir() else _PACKAGE.pa
 LOCATIONS = ("easiness", "difficulty", "threshold")
 # The variables that describe shared thresholds once more. `threshold` has all that a curve needs.
 LOCATION, SHARED_THRESHOLD = "location", "shared_threshold"
+_PROPERTIES = "irt_properties"  # the argument that lets a prior heed --item-covariates
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,11 @@ class Model:
         """The variable that places an item on the trait. Empty if none has a usual name."""
         return next((name for name in self.curve_variables if name in LOCATIONS), "")
 
+    def explained_variable(self, present: Container[str]) -> str:
+        """The first of those present whose prior --item-covariates acts on."""
+        stated = self.priors.items()
+        return next(name for name, (_, x) in stated if _PROPERTIES in x and name in present)
+
     @property
     def derivations(self) -> list[str]:
         """What turns raw_ parameters into locations that are not shared, without its spacing."""
@@ -151,12 +157,13 @@ class Model:
         return ["".join(call.split()) for call in calls]
 
     def takes(self, option: str) -> bool:
-        """Whether the program heeds `link`, `gamma`, `priors`, `slopes` or `thresholds`."""
+        """Whether the program heeds an option that a model may ignore."""
         word = {
             "gamma": "gamma_kind",
             "priors": "(priors|item_prior_sd)",
             "slopes": "n_slopes",
             "thresholds": "include/scales",
+            "item_covariates": _PROPERTIES,
         }
         return bool(re.search(rf"\b{word.get(option, option)}\b", self.code))
 
@@ -164,6 +171,6 @@ class Model:
         """The options that were set, but that this model would ignore."""
         return [
             name
-            for name in (*CURVE_OPTIONS, "thresholds")
+            for name in (*CURVE_OPTIONS, "thresholds", "item_covariates")
             if getattr(modelling, name) != getattr(Modelling, name) and not self.takes(name)
         ]

@@ -22,7 +22,7 @@ from irtfish.reporting.chart import (
     framed,
     plain,
 )
-from irtfish.reporting.scale import MOST_NAMED_ROWS, named_rows, rows_height
+from irtfish.reporting.scale import draw_intervals, named_rows, rows_height
 from irtfish.results.fit import Fit, coordinate
 from irtfish.wording import shortened
 
@@ -85,7 +85,8 @@ def dependence(checks: Checks) -> Chart:
 def of_parameter(fit: Fit, parameter: str, title: str) -> list[Chart]:
     """Each of its rows with its interval. No chart if the fit has none."""
     rows = fit.parameters[fit.parameters["parameter"] == parameter]
-    names = [" with ".join(filter(None, pair)) for pair in rows[["item", "category"]].to_numpy()]
+    between = " with " if parameter == "correlation" else ": "
+    names = [between.join(filter(None, pair)) for pair in rows[["item", "category"]].to_numpy()]
     values, marked = rows[["q50", "q2.5", "q97.5"]].to_numpy(float), np.zeros(len(rows), bool)
     x_title = "Median and 95% credible interval"
     return [intervals(parameter, title, x_title, names, values, marked)] if names else []
@@ -102,11 +103,7 @@ def intervals(
     """A row for each name, from `values` (rows, 3): the estimate and its interval's ends."""
     chart = Chart(name, title, WIDTH, rows_height(names) + 32)
     plot = named_rows(chart, Axis.holding(values, -1e-9, 1e-9, most=5), names, x_title)
-    plot.line([0, 0], [plot.y.low, plot.y.high], MUTED, 0.7)
-    row, weight = np.arange(len(names)), 1 if len(names) <= MOST_NAMED_ROWS else 0.4
-    for chosen, colour in (~marked, BLUE), (marked, ORANGE):
-        plot.line(values[chosen, 1:], row[chosen, None], colour, 1.2 * weight)
-        plot.dots(values[chosen, 0], row[chosen], colour, 4.5 * weight)
+    draw_intervals(plot, values, marked)
     return chart
 
 

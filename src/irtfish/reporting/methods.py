@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irtfish.data.conditioning import COMPONENT
-from irtfish.models.priors import item_prior, trait_sd_prior
+from irtfish.models.priors import item_prior, regression_prior, trait_sd_prior
 from irtfish.models.record import LOCATION, SHARED_THRESHOLD, Model
 from irtfish.results.comparison import built_in
 from irtfish.results.fit import Fit
@@ -28,6 +28,8 @@ def _item_priors(fit: Fit, model: Model) -> list[str]:
         if name in model.priors and not (name == "threshold" and LOCATION in names):
             label = ("" if fit.anchors is None else "estimated ") + name.replace("_", " ")
             words = item_prior(model, name, fit.run.options["priors"], label)
+            if fit.item_predictions is not None and name == model.explained_variable(names):
+                words = regression_prior(name == "threshold" and fit.table.structure.is_ordinal)
             if name == "threshold" and model.ordered and fit.table.structure.is_ordinal:
                 words += ", restricted to increasing values within an item"
             if name == SHARED_THRESHOLD:

@@ -15,7 +15,7 @@ from irtfish.analysis.checks import sizes
 from irtfish.analysis.shifts import SMALLEST_EFFECT
 from irtfish.core.arrays import Ints
 from irtfish.inference import grid, trust
-from irtfish.reporting import evidence, overlay, scale, tables
+from irtfish.reporting import evidence, facets, overlay, scale, tables
 from irtfish.reporting.chart import Chart, with_heading
 from irtfish.reporting.methods import methods_of
 from irtfish.reporting.options import option_charts
@@ -65,6 +65,10 @@ def _of_fit(fit: Fit, most: int | None) -> tuple[Charts, dict[str, Any]]:
         "options": option_charts(fit, _drawn_items(fit, most)),
         "correlations": evidence.of_parameter(fit, "correlation", "Correlations between traits"),
         "testlets": evidence.of_parameter(fit, "testlet_sd", "SDs of the testlets' effects"),
+        "properties": [
+            *evidence.of_parameter(fit, "item_coefficient", "Effects of the items' properties"),
+            *facets.against_predictions(fit),
+        ],
         "dif": [] if fit.dif is None else evidence.dif(fit.dif),
         "drift": [] if fit.anchors is None else [evidence.drift(fit.anchors)],
         "convergence": evidence.convergence(fit),
@@ -114,6 +118,7 @@ def _templates() -> Environment:
     }
     environment.globals |= {
         "tables": tables,
+        "facets": facets,
         "methods_of": methods_of,
         "limits": trust,
         "sizes": sizes,

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from irtfish.core.arrays import Floats, Ints
+from irtfish.core.arrays import Bools, Floats, Ints
 from irtfish.core.table import ProbabilityTable
 from irtfish.reporting.chart import (
     BLUE,
     FAINT,
     INK,
+    MUTED,
     ORANGE,
     SERIES,
     SMALL_WIDTH,
@@ -192,13 +193,32 @@ def halfway_points(table: ProbabilityTable) -> Floats:
     return found
 
 
-def named_rows(chart: Chart, x: Axis, names: Sequence[str], x_title: str) -> Plot:
-    """A plot with a row for each name, from the top at 0. Many rows go unnamed."""
-    named = names if len(names) <= MOST_NAMED_ROWS else []
-    ticks = [(float(n), shortened(name, 20)) for n, name in enumerate(named)]
-    left = 12 + 5.2 * max([4, *(len(text) for _, text in ticks)])
-    y = Axis(len(names) - 0.3, -0.7, ticks)
-    return Plot(chart, x, y, left, 27, chart.width - left - 14, rows_height(names)).frame(x_title)
+def named_rows(
+    chart: Chart, x: Axis, names: Sequence[str], x_title: str, beside: Sequence[str] = ()
+) -> Plot:
+    """A plot with a row for each name, from the top at 0. Many rows go unnamed.
+
+    It leaves as much room on its left as a plot of the names `beside` needs.
+    """
+
+    def shown(names: Sequence[str]) -> list[str]:
+        return [shortened(name, 20) for name in names] if len(names) <= MOST_NAMED_ROWS else []
+
+    left = 12 + 5.2 * max([4, *map(len, shown(names) + shown(beside))])
+    y = Axis(len(names) - 0.3, -0.7, list(enumerate(shown(names))))
+    plot = Plot(chart, x, y, left, 27, chart.width - left - 14, rows_height(names))
+    # Without a title, it stands above the other plot and shares its axis.
+    plot = plot if x_title else replace(plot, bottom=47 + rows_height(beside))
+    return plot.frame(x_title, x_ticks=bool(x_title))
+
+
+def draw_intervals(plot: Plot, values: Floats, marked: Bools) -> None:
+    """A row for each of the values (rows, 3): an estimate and its interval's ends."""
+    plot.line([0, 0], [plot.y.low, plot.y.high], MUTED, 0.7)
+    row, weight = np.arange(len(values)), 1 if len(values) <= MOST_NAMED_ROWS else 0.4
+    for chosen, colour in (~marked, BLUE), (marked, ORANGE):
+        plot.line(values[chosen, 1:], row[chosen, None], colour, 1.2 * weight)
+        plot.dots(values[chosen, 0], row[chosen], colour, 4.5 * weight)
 
 
 def rows_height(names: Sequence[str]) -> float:
@@ -208,19 +228,29 @@ def rows_height(names: Sequence[str]) -> float:
 
 
 def wright_map(fit: Fit, span: TraitSpan) -> tuple[Chart, list[str]]:
-    """Also the items with a step that has no place on it."""
+    """With any raters below the items. Also the items with a step that has no place on it."""
     structure, places = fit.table.structure, halfway_points(fit.table)
     names = np.array([item.name for item in fit.data.coding.items], dtype=object)
     placed = pd.Series(places).groupby(structure.item).agg(["mean", "min", "max", "count"])
     order = placed["mean"].dropna().sort_values(kind="stable").index.to_numpy()
     means = _additive(fit, "mean")
     known = np.isfinite(means)
-    every = np.r_[places, means[known].min(), means[known].max()]
+    columns = ["severity", "q2.5", "q97.5"]
+    raters = pd.DataFrame(columns=["rater", *columns]) if fit.raters is None else fit.raters
+    raters = raters.sort_values("severity", kind="stable")
+    severities, rater_names = raters[columns].to_numpy(float), list(raters["rater"])
+    every = np.r_[places, means[known].min(), means[known].max(), severities.ravel()]
     ends = min(span.low, np.nanmin(every) - 0.2), max(span.high, np.nanmax(every) + 0.2)
     x, listed = Axis.trait(*ends, span.ratio), list(names[order])
 
-    chart = Chart("wright-map", "Wright map", WIDTH, rows_height(listed) + 120)
-    plot = named_rows(chart, x, listed, span.title)
+    room = rows_height(rater_names) + 20 if rater_names else 0
+    chart = Chart("wright-map", "Wright map", WIDTH, rows_height(listed) + 120 + room)
+    plot = named_rows(chart, x, listed, "" if rater_names else span.title, rater_names)
+    if rater_names:
+        below = named_rows(chart, x, rater_names, span.title, listed)
+        below.label(0, below.height + 5, "Raters' severity", "start")
+        flagged = raters.get("flagged", pd.Series(False, raters.index))
+        draw_intervals(below, severities, flagged.to_numpy(bool))
     row = np.full(structure.n_items, np.nan)
     row[order] = np.arange(len(order))
     few = len(order) <= MOST_NAMED_ROWS

@@ -18,6 +18,7 @@ from irtfish.wording import listed
 
 _MOST_ROWS = 2500  # More would make a browser slow.
 _MOST_FLAGGED = 30  # in a list that is meant to be read through
+_SHOWN_ELSEWHERE = "trait_shape", "severity"
 Record = Mapping[Any, Any]
 # Each check's title and key in the summary, and its size's title, key and least value that matters.
 _WHOLE_TEST = (
@@ -64,7 +65,7 @@ def _precise(value: float, sd: float) -> str:
     return number(value, decimals)
 
 
-def _table(
+def page_table(
     file: str, headings: Sequence[str], n_text: int, rows: Iterable[list[Any]], total: int = 0
 ) -> PageTable:
     """`total` counts the rows in the file, where the page may have fewer."""
@@ -72,7 +73,7 @@ def _table(
     return PageTable(file, headings, n_text, cells, total or len(cells))
 
 
-def _records(frame: pd.DataFrame, most: int = _MOST_ROWS) -> Sequence[Record]:
+def records(frame: pd.DataFrame, most: int = _MOST_ROWS) -> Sequence[Record]:
     """In order, but where there are too many, the flagged ones are kept."""
     if len(frame) > most and "flagged" in frame:
         frame = frame.sort_values("flagged", ascending=False, kind="stable")[:most].sort_index()
@@ -84,16 +85,16 @@ def _against(row: Record, name: str, decimals: int = 2) -> Cell:
     value, lower, upper = (row[name + end] for end in ("", "_lower", "_upper"))
     if pd.isna([value, lower, upper]).any():
         return Cell(number(value, decimals))
-    interval = f"{number(lower, decimals)} to {number(upper, decimals)}"
-    return Cell(number(value, decimals), interval, row["flagged"] and not lower <= value <= upper)
+    between = f"{number(lower, decimals)} to {number(upper, decimals)}"
+    return Cell(number(value, decimals), between, row["flagged"] and not lower <= value <= upper)
 
 
 def _size(row: Record, name: str, marked: bool = False) -> Cell:
     """An effect size with its interval. An older folder has neither."""
     value = row.get(f"{name}_corrected", row.get(name))
     low, high = (number(row.get(name + end)) for end in ("_from", "_to"))
-    interval = "" if pd.isna(row.get(f"{name}_from")) else f"({low} to {high})"
-    return Cell(number(value), interval, marked)
+    between = "" if pd.isna(row.get(f"{name}_from")) else f"({low} to {high})"
+    return Cell(number(value), between, marked)
 
 
 def item_fit(checks: Checks) -> PageTable:
@@ -105,24 +106,24 @@ def item_fit(checks: Checks) -> PageTable:
             *(_against(row, name) for name in ("infit", "outfit", "item_rest")),
             number(row["p_value"], 3),
         ]
-        for row in _records(checks.item_fit)
+        for row in records(checks.item_fit)
     )
     headings = "Item", "RMSD", "Loading", "Infit", "Outfit", "Item-rest r", "p"
-    return _table("item_fit.csv", headings, 1, rows, len(checks.item_fit))
+    return page_table("item_fit.csv", headings, 1, rows, len(checks.item_fit))
 
 
 def pairs(checks: Checks) -> PageTable:
     flagged = checks.pair_fit[checks.pair_fit["flagged"].astype(bool)]
     worst = flagged.sort_values("q3", key=abs, ascending=False, kind="stable")[:_MOST_FLAGGED]
-    rows = ([row["item_a"], row["item_b"], _size(row, "q3")] for row in _records(worst))
-    return _table("pair_fit.csv", ("Flagged pair", "", "Q3"), 2, rows, len(flagged))
+    rows = ([row["item_a"], row["item_b"], _size(row, "q3")] for row in records(worst))
+    return page_table("pair_fit.csv", ("Flagged pair", "", "Q3"), 2, rows, len(flagged))
 
 
 def clusters(checks: Checks) -> PageTable:
     items = checks.item_fit.reindex(columns=["item", "cluster"])  # An older folder has none.
     members = items[items["cluster"] > 0].groupby("cluster")["item"]
     rows = ([str(cluster), listed(names, _MOST_FLAGGED)] for cluster, names in members)
-    return _table("item_fit.csv", ("Cluster", "Items that share more than the trait"), 2, rows)
+    return page_table("item_fit.csv", ("Cluster", "Items that share more than the trait"), 2, rows)
 
 
 def _p_value(summary: Record, verdict: str) -> float:
@@ -151,7 +152,7 @@ def whole_test(checks: Checks) -> PageTable:
         if summary[verdict] is not None
     ]
     headings = "Check", "Verdict", "Measure of size", "Size", "Matters from", "p"
-    return _table("fit.json", headings, 3, rows)
+    return page_table("fit.json", headings, 3, rows)
 
 
 def splits(checks: Checks) -> PageTable:
@@ -159,18 +160,18 @@ def splits(checks: Checks) -> PageTable:
     rows = []
     for split, of_split in each.groupby("split", sort=False):
         flagged = of_split[of_split["flagged"].astype(bool)]
-        names = [f"{row['item']} ({row['category']})" for row in _records(flagged, _MOST_FLAGGED)]
+        names = [f"{row['item']} ({row['category']})" for row in records(flagged, _MOST_FLAGGED)]
         if len(flagged) > len(names):
             names.append("…")
         count = f"{len(flagged):,} of {len(of_split):,}"
         rows.append([str(split), ", ".join(names) or "none", count])
-    return _table("splits.csv", ("Split", "Flagged item (category)", "Count"), 2, rows)
+    return page_table("splits.csv", ("Split", "Flagged item (category)", "Count"), 2, rows)
 
 
 def estimates(fit: Fit, of_items: bool) -> PageTable:
     """The items' parameters, or all the others."""
     frame, is_item = fit.parameters, fits.of_items(fit.parameters, fit.data.coding.items)
-    frame = frame[(is_item == of_items) & (frame["parameter"] != "trait_shape")]  # That is drawn.
+    frame = frame[(is_item == of_items) & ~frame["parameter"].isin(_SHOWN_ELSEWHERE)]
     # A reversed item's codes fall, and by their codes alone its thresholds would seem disordered.
     before = {
         (item.name, code): lower
@@ -178,7 +179,7 @@ def estimates(fit: Fit, of_items: bool) -> PageTable:
         for lower, code in pairwise(item.codes)
     }
     rows = []
-    for row in _records(frame):
+    for row in records(frame):
         step = row["category"]
         if row["parameter"] == "threshold" and (row["item"], step) in before:
             step = f"{before[row['item'], step]} → {step}"
@@ -188,7 +189,9 @@ def estimates(fit: Fit, of_items: bool) -> PageTable:
         values = [_precise(row[name], row["sd"]) for name in ("mean", "sd", "q2.5", "q97.5")]
         rows.append([*labels, *(values if row["sd"] else [values[0], "fixed", "", ""])])
     headings = ("Item", "Parameter") if of_items else ("Parameter", "")
-    return _table("parameters.csv", (*headings, "Mean", "SD", "2.5%", "97.5%"), 2, rows, len(frame))
+    return page_table(
+        "parameters.csv", (*headings, "Mean", "SD", "2.5%", "97.5%"), 2, rows, len(frame)
+    )
 
 
 def threshold_order(frame: pd.DataFrame) -> PageTable:
@@ -201,13 +204,13 @@ def threshold_order(frame: pd.DataFrame) -> PageTable:
             row["category"],
             Cell(number(row["p_ordered"]), marked=row["p_ordered"] < 0.05),
         ]
-        for row in _records(weakest)
+        for row in records(weakest)
     )
     headings = "Item", "Threshold most in doubt", "P(ordered)"
-    return _table("thresholds.csv", headings, 2, rows, len(weakest))
+    return page_table("thresholds.csv", headings, 2, rows, len(weakest))
 
 
-def _interval(row: Record, name: str, lower: str = "q2.5", upper: str = "q97.5") -> Cell:
+def interval(row: Record, name: str, lower: str = "q2.5", upper: str = "q97.5") -> Cell:
     return Cell(number(row[name]), f"{number(row[lower])} to {number(row[upper])}")
 
 
@@ -218,15 +221,15 @@ def shifts(file: str, frame: pd.DataFrame, column: str) -> PageTable:
     rows = (
         [
             Cell(row["item"], row["level"] if several else "", row["flagged"]),
-            _interval(row, column),
+            interval(row, column),
             number(row["effect_size"]),
-            *([_interval(row, *ratio), number(row["unsigned_effect_size"])] if sloped else []),
+            *([interval(row, *ratio), number(row["unsigned_effect_size"])] if sloped else []),
             Cell("flagged" if row["flagged"] else "", marked=row["flagged"]),
         ]
-        for row in _records(frame)
+        for row in records(frame)
     )
     of_slopes = ("Slope ratio", "Unsigned") if sloped else ()
-    return _table(
+    return page_table(
         file, ("Item", column.capitalize(), "Effect size", *of_slopes, ""), 1, rows, len(frame)
     )
 
@@ -242,9 +245,9 @@ def traits(frame: pd.DataFrame) -> PageTable:
     names = [name for name in headings if name in frame]
     rows = (
         [row["trait"], number(row["items"], 0), *(number(row[name]) for name in names)]
-        for row in _records(frame.astype({"trait": str}))
+        for row in records(frame.astype({"trait": str}))
     )
-    return _table("traits.csv", ("Trait", "Items", *map(headings.__getitem__, names)), 1, rows)
+    return page_table("traits.csv", ("Trait", "Items", *map(headings.__getitem__, names)), 1, rows)
 
 
 def whole_test_dif(frame: pd.DataFrame) -> PageTable:
@@ -254,13 +257,13 @@ def whole_test_dif(frame: pd.DataFrame) -> PageTable:
             Cell(
                 ": ".join(filter(None, [row.get(TRAIT_NAME), row["level"]])), marked=row["flagged"]
             ),
-            _interval(row, "difference"),
+            interval(row, "difference"),
             *(number(row[x]) for x in numbers),
         ]
-        for row in _records(frame)
+        for row in records(frame)
     )
     headings = "Group", "Points lost", "Effect size", "Unsigned points", "Unsigned effect size"
-    return _table("test_dif.csv", headings, 1, rows, len(frame))
+    return page_table("test_dif.csv", headings, 1, rows, len(frame))
 
 
 def item_values(frame: pd.DataFrame) -> PageTable:
@@ -278,9 +281,11 @@ def item_values(frame: pd.DataFrame) -> PageTable:
             number(row["proportion"]),
             number(row["item_rest"]),
         ]
-        for row in _records(frame)
+        for row in records(frame)
     )
-    return _table("items.csv", ("Item", *names, "Proportion", "Item-rest r"), 1, rows, len(frame))
+    return page_table(
+        "items.csv", ("Item", *names, "Proportion", "Item-rest r"), 1, rows, len(frame)
+    )
 
 
 def categories(fit: Fit) -> PageTable:
@@ -292,7 +297,7 @@ def categories(fit: Fit) -> PageTable:
         ["All items" if len(sharing) == 1 else ", ".join(names), " < ".join(codes)]
         for codes, names in sharing.items()
     ]
-    return _table("fit.json", ("Items", "Categories, from score 0 up"), 2, rows)
+    return page_table("fit.json", ("Items", "Categories, from score 0 up"), 2, rows)
 
 
 def ranking(comparison: Comparison) -> PageTable:
@@ -302,23 +307,23 @@ def ranking(comparison: Comparison) -> PageTable:
             *(number(row[name], 1) for name in ("elpd_loo", "elpd_diff", "elpd_diff_se")),
             number(row["weight"]),
         ]
-        for row in _records(comparison.table)
+        for row in records(comparison.table)
     )
     headings = "Model", "elpd_loo", "Difference", "SE", "Weight"
-    return _table("comparison.csv", headings, 1, rows, len(comparison.table))
+    return page_table("comparison.csv", headings, 1, rows, len(comparison.table))
 
 
 def controls(frame: pd.DataFrame) -> PageTable:
     refitted = {CODING: "reversed", SLOPES: "with slopes", POPULATION: "flexible"}
     rows = []
-    for row in _records(frame):
+    for row in records(frame):
         aside = refitted[row["control"]] if row["refitted"] else "as in the ranking"
         aside += "" if row["trusted"] else ", not trusted"
         numbers = (number(row[name], 1) for name in ("elpd_loo", "elpd_diff", "elpd_diff_se"))
         control = row["control"].capitalize() if row["winner"] else ""
         rows.append([control, row["model"], Cell(aside, marked=not row["trusted"]), *numbers])
     headings = "Control", "Model", "", "elpd_loo", "Difference", "SE"
-    return _table("controls.csv", headings, 3, rows)
+    return page_table("controls.csv", headings, 3, rows)
 
 
 def criteria(fits: Mapping[str, Fit]) -> PageTable:
@@ -333,7 +338,7 @@ def criteria(fits: Mapping[str, Fit]) -> PageTable:
         for label, fit in fits.items()
     ]
     headings = "Model", "Parameters", *names[:2], "WAIC", "DIC", "AIC", "BIC", "Reliability"
-    return _table("fit.json", headings, 1, rows)
+    return page_table("fit.json", headings, 1, rows)
 
 
 def checks_by_model(fits: Mapping[str, Fit]) -> PageTable:
@@ -350,4 +355,4 @@ def checks_by_model(fits: Mapping[str, Fit]) -> PageTable:
         for label, summary in summaries.items()
     ]
     headings = "Model", "Items flagged", "Pairs flagged", "SRMSR", *(title for title, *_ in made)
-    return _table("fit.json", headings, 1, rows)
+    return page_table("fit.json", headings, 1, rows)

@@ -102,16 +102,18 @@ def _canonical_name(fit: Fit) -> str:
 
 def _one_likelihood(a: Fit, b: Fit) -> bool:
     def recipe(fit: Fit) -> list[Any]:
-        names = (*FORM_OPTIONS, "priors", "population", "dif", "anchor", "scaling")
+        names = [*FORM_OPTIONS, "priors", "population", "dif", "anchor", "scaling"]
+        names += ["rater", "item_covariates"]
         return [
             _canonical_name(fit),
             fit.scale.design,
             fit.scale.sets,
-            *(fit.run.options[n] for n in names),
+            *(fit.run.options.get(n) or None for n in names),
         ]
 
     # A user's file, anchors, a codebook and person columns can change while their names stay.
-    from_files = a.run.options["anchor"] or a.run.options["guessing"] or a.scale.design.terms
+    of_files = "anchor", "guessing", "rater", "item_covariates"
+    from_files = any(map(a.run.options.get, of_files)) or a.scale.design.terms
     names_suffice = built_in(a) and not from_files
     agree = math.isclose(a.indices.log_lik, b.indices.log_lik, abs_tol=0.1)
     return recipe(a) == recipe(b) and bool(names_suffice or agree)

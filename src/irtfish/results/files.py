@@ -18,6 +18,7 @@ import pandas as pd
 from irtfish.analysis.checks.result import CHECK_TABLES, Checks, Summary
 from irtfish.analysis.criteria import Indices
 from irtfish.analysis.ranking import Pointwise
+from irtfish.analysis.rating_dependence import RatingDependence
 from irtfish.core.arrays import Floats
 from irtfish.core.joint import JointPopulation
 from irtfish.core.population import Population
@@ -55,6 +56,8 @@ _FIT_TABLES = (
     "options",
     "option_curves",
     "traits",
+    "raters",
+    "item_predictions",
 )
 _ARRAYS, _POSTERIOR = "arrays.npz", "posterior.nc"
 # What takes long to read, and neither scoring nor ranking uses.
@@ -135,9 +138,8 @@ def write_fit(fit: Fit, folder: Path) -> None:
     for which in ("table", "curves"):
         table = getattr(fit, which)
         parts = {"points": table.points, "log_prob": table.stored, **_parts(table.population)}
-        if table.fill_weight is not None:
-            parts["fill_weight"] = table.fill_weight
-        arrays |= {f"{which}_{name}": values for name, values in parts.items()}
+        parts |= {"fill_weight": table.fill_weight, "severity": table.severity}
+        arrays |= {f"{which}_{name}": x for name, x in parts.items() if x is not None}
     np.savez(folder / _ARRAYS, **arrays)
     words = ("model", "title", "formula", "method", "trusted", "problems", "findings")
     record = {
@@ -159,6 +161,7 @@ def _scale(record: dict[str, Any]) -> Scale:
     regression = LatentRegression(terms, levels, design["group"])
     record = record | {"design": regression, "falling_items": tuple(record["falling_items"])}
     record["sets"] = ItemSets(**record["sets"])
+    record["rating"] = record.get("rating") and RatingDependence(**record["rating"])
     return Scale(**record)
 
 
@@ -180,8 +183,10 @@ def _table(arrays: Mapping[str, Any], which: str, structure: TestStructure) -> P
     ties = (arrays.get(f"{which}_{name}", np.zeros(0)) for name in ("correlation", "testlet_sd"))
     population = JointPopulation.joining(traits, *ties)
     quadrature = Quadrature(arrays[f"{which}_points"])
-    stored, fill_weight = arrays[f"{which}_log_prob"], arrays.get(f"{which}_fill_weight")
-    return ProbabilityTable(structure, quadrature, stored, population, fill_weight)
+    optional = (arrays.get(f"{which}_{name}") for name in ("fill_weight", "severity"))
+    return ProbabilityTable(
+        structure, quadrature, arrays[f"{which}_log_prob"], population, *optional
+    )
 
 
 @contextmanager

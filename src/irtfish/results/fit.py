@@ -9,6 +9,8 @@ import pandas as pd
 from irtfish.analysis.checks.result import Checks
 from irtfish.analysis.criteria import Indices
 from irtfish.analysis.ranking import Pointwise
+from irtfish.analysis.rating_dependence import RatingDependence
+from irtfish.core.names import NOT_OF_ITEMS
 from irtfish.core.table import ProbabilityTable
 from irtfish.data.coded import Coding, Item
 from irtfish.data.item_sets import ItemSets
@@ -24,10 +26,9 @@ def coordinate(item: str, category: str) -> str:
 
 
 def of_items(parameters: pd.DataFrame, items: Sequence[Item]) -> pd.Series:
-    """Which rows of parameters.csv are an item's. A column or a trait may bear an item's name."""
-    others = ["trait_mean", "trait_sd", "coefficient", "correlation", "testlet_sd"]
+    """Which rows of parameters.csv are an item's. A trait or a rater may bear an item's name."""
     names = [item.name for item in items]
-    return parameters["item"].isin(names) & ~parameters["parameter"].isin(others)
+    return parameters["item"].isin(names) & ~parameters["parameter"].isin(NOT_OF_ITEMS)
 
 
 def persons_on(persons: pd.DataFrame, trait: str) -> pd.DataFrame:
@@ -93,6 +94,7 @@ class Scale:
     origin: float  # of the scale on which the priors applied; 0 without anchors
     unit: float  # of that scale
     sets: ItemSets = field(default_factory=ItemSets)  # of several traits, or of testlets
+    rating: RatingDependence | None = None  # only with raters
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,8 @@ class Fit:
     option_curves: pd.DataFrame | None = None
     traits: pd.DataFrame | None = None  # with several, or with testlets
     population: pd.DataFrame | None = None  # the density of a flexible one
+    raters: pd.DataFrame | None = None
+    item_predictions: pd.DataFrame | None = None  # from --item-covariates
 
     @property
     def trusted(self) -> bool:
@@ -171,6 +175,12 @@ class Fit:
     def share_of_persons_flagged(self) -> float | None:
         """Among the persons who have a person-fit statistic, with each row's --count."""
         return share_flagged(self.persons)
+
+    @property
+    def share_missing(self) -> float:
+        """Of the responses that the persons, or each of their raters, could have given."""
+        units = self.data.persons if self.raters is None else self.raters["persons"].sum()
+        return float(1 - self.data.responses / (units * self.data.items))
 
     def __repr__(self) -> str:
         verdict = "trusted" if self.trusted else "NOT trusted"

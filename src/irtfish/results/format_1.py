@@ -54,7 +54,7 @@ def migrated_record(record: dict[str, Any]) -> dict[str, Any]:
         options["priors"] = "wide"
     options |= {"exact_anchors": bool(options["anchor"]), "population": "normal"}
     options |= {"guessing": [], "thresholds": "free", "scaling": 1.0, "trait": [], "testlet": []}
-    options |= dict.fromkeys(DESIGN_READING)
+    options |= dict.fromkeys([*DESIGN_READING, "rater"]) | {"item_covariates": []}
     record["scale"] |= {"origin": 0.0, "unit": 1.0, "sets": {}}
     record["checks_by_trait"] = {}
     return record | {"sha256": None, "linking": None, "verdict": _verdict(record["checks"])}

@@ -4,6 +4,7 @@ from irtfish.core.arrays import Floats
 from irtfish.core.dataset import Dataset
 from irtfish.core.table import ProbabilityTable
 from irtfish.scoring.calibration import Calibration
+from irtfish.scoring.fair_averages import FairAverages
 from irtfish.scoring.persons import Columns, from_items_alone, summaries
 from irtfish.scoring.posteriors import TraitPosteriors
 from irtfish.scoring.units import Units
@@ -13,15 +14,18 @@ from irtfish.scoring.warm import warm_estimates
 def estimates(calibration: Calibration, units: Units, dataset: Dataset) -> list[Columns]:
     """For each trait, in the reported units."""
 
+    table = calibration.scoring_table
+    fair = FairAverages(table, calibration.items)
+
     def extra(block: TraitPosteriors) -> dict[str, Floats]:
-        return {name: block.above(trait) for name, trait in units.cut_traits.items()}
+        return {name: block.above(x) for name, x in units.cut_traits.items()} | fair.of(block)
 
     def of_warm(curves: ProbabilityTable, part: Dataset) -> Columns:
         trait, error = warm_estimates(curves, part)
         wle = units.natural(trait)
         return {"wle": wle, "wle_se": error * wle if units.ratio else error}
 
-    by_trait = summaries(calibration.scoring_table, dataset, units.ratio, extra)
+    by_trait = summaries(table, dataset, units.ratio, extra)
     if not (calibration.scale.falling_items or calibration.table.structure.n_testlets):
         warm = from_items_alone(calibration.curves, dataset, of_warm)
         by_trait = [columns | more for columns, more in zip(by_trait, warm, strict=True)]

@@ -24,6 +24,7 @@ from irtfish.scoring.persons import (
     person_table,
     side_by_side,
     with_carried,
+    with_ratings,
 )
 from irtfish.scoring.plausible import MOST_SETS, PlausibleValues
 from irtfish.scoring.retests import classification
@@ -59,6 +60,8 @@ def _tables(
     structure, labels, jobs = calibration.table.structure, [], []
     if structure.n_testlets:
         return None, ["With testlets, there are no Warm's estimates and no table of sum scores."]
+    if calibration.scale.rating:
+        return None, ["With raters, a sum score depends on who gave it, so there is no table."]
     for trait, name in enumerate(calibration.scale.sets.trait_names):
         alone = calibration.of_trait(trait)
         for number, items in enumerate(forms.items, start=1):
@@ -105,7 +108,7 @@ def score_persons(
     for name, label in (labels | {"form": np.where(forms.form_of, forms.form_of, -1)}).items():
         by_person = np.r_[label, -1][responses.pattern_of]
         persons[name] = pd.arrays.IntegerArray(by_person, by_person < 0)
-    persons = with_carried(persons, responses)
+    persons = with_carried(with_ratings(persons, responses, scale.rating), responses)
     table, notices = _tables(calibration, forms, units, pool)
     for problem in calibration.problems[:1]:
         notices.append(f"The fit is not trusted, so neither are these scores. {problem}")

@@ -9,10 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irtfish.analysis.checks.persons import person_fit
+from irtfish.analysis.rating_dependence import RatingDependence
 from irtfish.core.arrays import Floats
 from irtfish.core.dataset import Dataset
+from irtfish.core.ratings import Ratings
 from irtfish.core.table import ProbabilityTable
 from irtfish.data.coded import Responses
+from irtfish.scoring.fair_averages import observed_averages
 from irtfish.scoring.posteriors import TraitPosteriors, trait_posteriors
 from irtfish.system.tables import rounded
 
@@ -104,6 +107,30 @@ def person_table(responses: Responses, columns: Columns) -> pd.DataFrame:
     if responses.row_counts is not None:
         table["count"] = responses.row_counts
     return pd.DataFrame(table, copy=False)
+
+
+def with_ratings(
+    persons: pd.DataFrame, responses: Responses, dependence: RatingDependence | None
+) -> pd.DataFrame:
+    """With the columns that only rated persons have, next to those that they go with."""
+    if not (dependence and isinstance(ratings := responses.patterns, Ratings)):
+        return persons
+    raters, observed = (
+        np.bincount(ratings.sheets.pattern),
+        observed_averages(ratings, responses.items),
+    )
+    corrected = rounded(persons["sd"].to_numpy() * dependence.sd_factor, DIGITS)
+    for neighbour, name, values in (
+        ("answered", "raters", np.r_[raters, 0][responses.pattern_of]),
+        ("q2.5", "sd_corrected", corrected),
+        (
+            "fair_average",
+            "observed_average",
+            np.r_[rounded(observed, DIGITS), np.nan][responses.pattern_of],
+        ),
+    ):
+        persons.insert(list(persons).index(neighbour), name, values)
+    return persons
 
 
 def with_carried(persons: pd.DataFrame, responses: Responses) -> pd.DataFrame:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from irtfish.core.arrays import Floats, Ints
+from irtfish.data.cells import in_natural_order
 from irtfish.data.coded import Responses
-from irtfish.data.variables import in_natural_order
 from irtfish.errors import InputError
 from irtfish.options import Tabulating
 from irtfish.scoring.calibration import Calibration

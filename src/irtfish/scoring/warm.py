@@ -1,5 +1,7 @@
 """Warm's (1989) weighted likelihood estimate of the trait."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from irtfish.core.arrays import Floats
@@ -22,14 +24,16 @@ def warm_estimates(curves: ProbabilityTable, dataset: Dataset) -> tuple[Floats, 
         slope = curves.quadrature.derivative(log_prob)
         bend = curves.quadrature.derivative(slope)
         terms = np.exp(log_prob) * slope * np.array([slope, bend + slope**2])
-        by_item = structure.sum_by_item(terms, axis=1)
+        by_row = structure.sum_by_item(terms, axis=1)[:, structure.item]
         patterns = part.patterns
         for block in patterns.blocks(_BLOCK):
             forms = patterns.form[block.patterns]
-            answering = block.chosen[:1] if (forms == forms[0]).all() else block.chosen
-            information, j = answering @ by_item[:, structure.item[block.rows]]
+            alike = (forms == forms[0]).all()
+            information, j = curves.summed(
+                by_row, replace(block, chosen=block.chosen[:1]) if alike else block
+            )
             information = np.maximum(information, 1e-300)
-            equation = block.chosen @ slope[block.rows] + j / (2 * information)
+            equation = curves.summed(slope, block) + j / (2 * information)
             found = _root(equation, np.broadcast_to(information, equation.shape))
             estimate[members[block.patterns]] = curves.quadrature.trait_at(found[0])
             error[members[block.patterns]] = found[1]

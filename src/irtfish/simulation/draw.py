@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from irtfish.inference.item_model import ItemModel
 from irtfish.inference.trust import PosteriorDraws
 from irtfish.scoring.posteriors import prior_quantiles
 from irtfish.simulation.options import PRIOR
+from irtfish.simulation.raters import RATER
 from irtfish.simulation.recipe import ID, Recipe
 from irtfish.simulation.values import prior_draws, realistic_values
 from irtfish.system.progress import Progress
@@ -41,9 +43,10 @@ class Simulation:
     """Responses and the truth behind them, labelled and scaled as a fit's results are."""
 
     model: str
-    responses: pd.DataFrame  # id, then a column for each item, with codes from 0
+    responses: pd.DataFrame  # id, any rater, and then a column for each item, with codes from 0
     parameters: pd.DataFrame  # parameter, item, category, value
     persons: pd.DataFrame  # id, trait
+    items: pd.DataFrame | None = None  # a codebook, with --item-effects
 
 
 def respond(table_at: TableAt, trait: Floats, rng: np.random.Generator) -> Ints:
@@ -74,7 +77,7 @@ def _responses(recipe: Recipe, table_at: TableAt, traits: Floats, rng: np.random
     """(persons, items) From traits (traits, persons), and a fresh effect for each testlet."""
     structure = recipe.joint.sets.applied(recipe.structure, recipe.items)
     testlets = np.full(structure.n_items, -1) if structure.testlet is None else structure.testlet
-    responses = np.empty((recipe.persons, structure.n_items), dtype=np.int16)
+    responses = np.empty((traits.shape[1], structure.n_items), dtype=np.int16)
     for trait, testlet in np.unique([structure.traits, testlets], axis=1).T:
         items, seen = (
             np.flatnonzero((structure.traits == trait) & (testlets == testlet)),
@@ -103,7 +106,8 @@ def _item_values(recipe: Recipe, items: ItemModel) -> tuple[Draws, TableAt]:
     if recipe.simulating.values == PRIOR:
         values = prior_draws(items).take([-1])
     else:
-        values = realistic_values(items, items.program.rng)
+        centres = recipe.effects.locations(items.program.rng) if recipe.effects else None
+        values = realistic_values(items, items.program.rng, centres)
     return values.reported(), partial(items.table, values, precise=True)
 
 
@@ -116,7 +120,9 @@ def _standard_traits(
     return prior_quantiles(table, ndtr(rng.standard_normal(n_persons)))
 
 
-def _labelled(values: Draws, sds: Floats, items: ItemModel, recipe: Recipe) -> pd.DataFrame:
+def _labelled(
+    values: Draws, sds: Floats, severities: Floats, items: ItemModel, recipe: Recipe
+) -> pd.DataFrame:
     """With the rows that parameters.csv has, from the code that makes them there."""
     unknown = Precision(*np.full((len(fields(Precision)), len(values.names)), np.nan))
     one = PosteriorDraws("given", values, np.zeros(1), 1, unknown)
@@ -128,6 +134,8 @@ def _labelled(values: Draws, sds: Floats, items: ItemModel, recipe: Recipe) -> p
     if recipe.joint.sets.description:
         of_items = [row for row in rows if row[0] != "trait_sd"]
         rows = of_items + recipe.joint.rows(sds, with_sds=len(of_items) < len(rows))
+    rows += recipe.panel.rows(severities) if recipe.panel else []
+    rows += recipe.effects.rows() if recipe.effects else []
     return pd.DataFrame(rows, columns=["parameter", "item", "category", "value"])
 
 
@@ -155,17 +163,27 @@ def draw(recipe: Recipe, seed: int, progress: Progress) -> Simulation:
         traits = (
             sds[:, None] * np.linalg.cholesky(joint.correlation) @ standard.reshape(len(sds), -1)
         )
-        responses = _responses(recipe, table_at, traits, rng)
+        ids, seen = np.arange(1, recipe.persons + 1), traits
+        severities: Floats = np.zeros(0)
+        labels: dict[str, Any] = {ID: ids}
+        if panel := recipe.panel:
+            severities, raters = panel.severities(program.rng), panel.assigned(len(ids), rng)
+            seen = (traits.T - severities[raters]).reshape(1, -1)
+            labels = {
+                ID: ids.repeat(panel.per_person),
+                RATER: np.array(panel.names)[raters.ravel()],
+            }
+        responses = _responses(recipe, table_at, seen, rng)
 
-    ids, rate = np.arange(1, recipe.persons + 1), recipe.simulating.missing_rate
+    rate = recipe.simulating.missing_rate
     columns = {
         item.name: pd.arrays.IntegerArray(codes.astype(np.int8), rng.random(len(codes)) < rate)
         for item, codes in zip(recipe.items, responses.T, strict=True)
     }
     return Simulation(
         recipe.model.name,
-        pd.DataFrame({ID: ids, **columns}),
-        _labelled(values, sds, items, recipe),
+        pd.DataFrame(labels | columns),
+        _labelled(values, sds, severities, items, recipe),
         pd.DataFrame(
             {ID: ids}
             | {
@@ -173,4 +191,5 @@ def draw(recipe: Recipe, seed: int, progress: Progress) -> Simulation:
                 for suffix, x in zip(joint.sets.suffixes, traits, strict=True)
             }
         ),
+        recipe.effects.table() if recipe.effects else None,
     )

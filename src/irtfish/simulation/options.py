@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from irtfish.options import FORM_OPTIONS, Options, option
+from irtfish.options import FORM_OPTIONS, Names, Options, option
 
 REALISTIC, PRIOR = "realistic", "prior"
 # Those of Modelling and of Running that bear on a simulation.
@@ -35,5 +35,18 @@ class Simulating(Options):
     )
     testlet_sd: float | None = option(
         None, "The SD of each testlet's effect. By default, 0.7.", "SD", least=0
+    )
+    raters: int | None = option(None, "Have the responses given by so many raters.", "N", least=2)
+    ratings: int | None = option(None, "Raters for each person. By default, 2.", "N", least=1)
+    severity_sd: float | None = option(
+        None, "The SD of the raters' severities. By default, 0.5.", "SD", least=0
+    )
+    item_effects: Names = option(
+        (),
+        "Give the items a property of 0 or 1 for each of these effects on their locations.",
+        "LIST",
+    )
+    item_sd: float | None = option(
+        None, "The SD of what those effects leave. By default, 0.4.", "SD", least=0
     )
     missing_rate: float = option(0.0, "The chance that a response is missing.", "P", least=0)

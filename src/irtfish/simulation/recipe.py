@@ -17,8 +17,10 @@ from irtfish.models import Model
 from irtfish.options import Modelling
 from irtfish.results.files import BULKY_PARTS, read_fit
 from irtfish.simulation.given import Given
+from irtfish.simulation.item_effects import ItemEffects, effects_for
 from irtfish.simulation.joint import Joint, joint_for
 from irtfish.simulation.options import PRIOR, REALISTIC, Simulating
+from irtfish.simulation.raters import RATER, RaterPanel, panel_for
 
 ID = "id"
 MOST_CELLS = 200_000_000  # The responses are held in memory, and written as text.
@@ -36,6 +38,8 @@ class Recipe:
     trait_sd: float | None  # None if it is drawn from the prior
     given: Given | None
     joint: Joint
+    panel: RaterPanel | None = None
+    effects: ItemEffects | None = None
 
     @property
     def structure(self) -> TestStructure:
@@ -94,7 +98,7 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
     _refuse_above(limits.CATEGORIES, simulating.categories, "--categories")
     if simulating.missing_rate >= 1:
         raise InputError("--missing-rate must be below 1: write 0.2 for 20%.")
-    given = of_fit = None
+    given = fit = None
     if simulating.values not in (REALISTIC, PRIOR):
         if not Path(simulating.values).expanduser().exists():
             raise InputError(
@@ -104,9 +108,7 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
         named = models.find(name)[0] if name and name.lower() != ALL else None
         given = Given(read_anchors(simulating.values, named, one_trait=False))
         if is_fit(simulating.values):
-            of_fit = Joint.of_fit(
-                read_fit(simulating.values.removesuffix("parameters.csv") or ".", BULKY_PARTS)
-            )
+            fit = read_fit(simulating.values.removesuffix("parameters.csv") or ".", BULKY_PARTS)
         if given.file.model and name is None:
             name, modelling = given.file.model, given.file.completing(modelling)
     if name is None or name.lower() == ALL:
@@ -122,7 +124,12 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
     persons = simulating.persons or (given and given.file.persons)
     if not persons:
         raise InputError("Give the number of --persons.")
-    _refuse_above(MOST_CELLS, persons * len(sizes), "Persons × items")
+    panel = panel_for(simulating, fit)
+    n_cells = persons * len(sizes) * (panel.per_person if panel else 1)
+    _refuse_above(MOST_CELLS, n_cells, "The number of ratings" if panel else "Persons × items")
+    _refuse_above(MOST_TRAIT_SD, simulating.severity_sd, "--severity-sd")
+    if panel and RATER in sizes:
+        raise InputError(f"In {simulating.values}, rename the item {RATER!r}.")
     trait_sd = _trait_sd(modelling, simulating, given)
     if modelling.slopes and trait_sd != 1:
         raise InputError("With --slopes, the trait's SD is 1 by definition. Give --trait-sd=1.")
@@ -130,8 +137,13 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
     items = tuple(Item(item, tuple(map(str, range(n)))) for item, n in sizes.items())
     if simulating.values != PRIOR:  # --priors then changes nothing, and must not name a condition.
         modelling = replace(modelling, priors=Modelling.priors)
-    joint = joint_for(modelling, simulating, items, of_fit)
+    joint = joint_for(modelling, simulating, items, Joint.of_fit(fit) if fit else None)
+    if panel and (joint.sets.description or simulating.values == PRIOR):
+        raise InputError("--raters cannot be combined with --trait, --testlet or --values prior.")
+    effects = effects_for(simulating, list(sizes))
     _refuse_above(MOST_TRAIT_SD, simulating.testlet_sd, "--testlet-sd")
-    recipe = Recipe(model, modelling, simulating, persons, items, trait_sd, given, joint)
+    recipe = Recipe(
+        model, modelling, simulating, persons, items, trait_sd, given, joint, panel, effects
+    )
     _ = recipe.structure  # Refuses guessing for items that cannot have it.
     return recipe

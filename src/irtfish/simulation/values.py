@@ -46,10 +46,13 @@ def _usable(table: ProbabilityTable) -> Bools:
     return np.asarray((np.diff(share) > -1e-9).all(axis=1) & (np.abs(mean - 0.5) < 0.4))
 
 
-def realistic_values(items: ItemModel, rng: np.random.Generator) -> Draws:
+def realistic_values(
+    items: ItemModel, rng: np.random.Generator, centres: Floats | None = None
+) -> Draws:
     """One draw. Locations and slopes are like real ones; any other parameter is from its prior.
 
-    An item that no test would use is drawn again, as judged by the model's own table.
+    An item that no test would use is drawn again, as judged by the model's own table. But with
+    `centres` (items,), each has that mean location, however it turns out.
     """
     independent = replace(items, modelling=replace(items.modelling, priors="wide"))
     prior, structure, model = prior_draws(independent), items.structure, items.model
@@ -72,6 +75,8 @@ def realistic_values(items: ItemModel, rng: np.random.Generator) -> Draws:
     for _ in range(_MOST_ROUNDS):
         for name, item in item_of.items():
             new = _candidates(name, item, model.extent(name) == "step", rng)
+            if centres is not None and name != "slope":
+                new += (centres - np.bincount(item, new) / np.bincount(item))[item]
             positive = model.is_positive(name)
             values[name] = np.where(usable[item], values[name], np.exp(new) if positive else new)
         lists = {name: array.tolist() for name, array in values.items()}
@@ -85,6 +90,6 @@ def realistic_values(items: ItemModel, rng: np.random.Generator) -> Draws:
                 "file of your own, or `prior`."
             ) from error
         usable = _usable(table)
-        if usable.all():
+        if usable.all() or centres is not None:
             break
     return chosen

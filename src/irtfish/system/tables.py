@@ -31,6 +31,7 @@ TEXT_COLUMNS = [
     "trait_name",
     "other_trait",
     "testlet",
+    "rater",
 ]
 
 # A spreadsheet evaluates such text, unless it is a plain number. An apostrophe in front stops it.

@@ -67,6 +67,22 @@ tuple(array[irt_n_bundled_rows] int,                              // rows, patte
       array[irt_n_testlets] int                                   // each testlet's trait
      ) irt_bundles;
 
+// With raters, the likelihood takes a table with a row for each category that a rater used. The
+// items' table then has more nodes than are summed over, and reaches further.
+int<lower=0> irt_n_raters;
+int<lower=0> irt_n_rated_rows;
+tuple(array[irt_n_rated_rows] int,                                // each one's row among the items'
+      array[irt_n_raters + 1] int,                                // rows before each rater's
+      int,                                                        // nodes before the first summed one
+      int                                                         // and from each to the next
+     ) irt_rated;
+
+// What --item-covariates regresses the items' locations on. Without it there are no columns.
+int<lower=0> irt_n_properties;
+tuple(matrix[n_items, irt_n_properties],                          // an orthonormal basis
+      array[n_items] int                                          // each item's steps
+     ) irt_properties;
+
 // Where each item is in the table, which has the anchored items last. A step is any category but
 // the lowest.
 int<lower=0> irt_n_items;
@@ -93,8 +109,9 @@ tuple(array[irt_n_form_features] int,                             // features, f
       array[irt_n_groups + 1] int                                 // forms before each group's
      ) irt_forms;
 
-// Under traits.stan there are no forms. A block is followed by one for each trait, which has the
-// same patterns. Its own columns are the weight, a 1 and the covariates, and theirs are table rows.
+// Under traits.stan, a block is followed by one for each trait, which has the same patterns. Its own
+// columns are the weight, a 1 and the covariates, and theirs are table rows. With raters they have
+// no columns, and each pattern lists its rows as a form, counted over all the groups.
 int<lower=0> irt_n_sweeps;                 // of traits.stan over the traits, or 0 for marginal.stan
 int<lower=0> irt_n_blocks;
 int<lower=0> irt_n_columns;

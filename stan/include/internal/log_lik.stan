@@ -6,8 +6,9 @@ if (irt_n_blocks > 0) {
     irt_par_testlet_sd, irt_frames.2, irt_nodes, irt_bundles);
   if (irt_n_sweeps > 0) {
     irt_total = irt_traits_log_lik(
-      irt_tables, irt_mean, irt_sd, coefficient, irt_par_partial, irt_frames, irt_frame, irt_nodes,
-      irt_n_sweeps, irt_with_gradient, irt_blocks, irt_features);
+      irt_tables, irt_mean, irt_sd, coefficient, irt_par_partial, irt_par_severity, irt_frames,
+      irt_frame, irt_nodes, irt_grid.1, irt_n_sweeps, irt_with_gradient, irt_blocks, irt_features,
+      irt_forms, irt_rated);
   } else {
     irt_total = irt_marginal_log_lik(
       irt_tables, irt_population, irt_frequency, coefficient, irt_frames, irt_frame, irt_nodes,

@@ -1,6 +1,6 @@
 // The likelihood with several correlated traits integrated out, by expectation propagation.
 // docs/method.md describes it, and data.stan the data arguments. For one trait, one sweep is exact.
-// That serves where persons have weights or many covariates, which marginal.stan cannot take.
+// That serves where there are weights, raters or many covariates, which marginal.stan cannot take.
 
 /** The Cholesky factor of the correlations, from Fisher's z of their canonical partial ones. */
 matrix irt_correlation_factor(vector partial, int n_dims) {
@@ -33,14 +33,15 @@ real irt_correlation_prior(vector partial, int n_dims) {
 }
 
 /**
- * One group's log-likelihood, followed by its gradient. x holds the table, a matrix whose rows are
- * the traits' means and the covariates' effects, and the traits' covariances, all in the nodes' units.
+ * One group's log-likelihood, followed by its gradient. x holds the table, row after row, a matrix
+ * whose rows are the traits' means and the covariates' effects, and the traits' covariances, all in
+ * the nodes' units.
  *
  * The gradient is the posterior mean of the one that known traits would give (Fisher's identity).
  */
 vector irt_propagated(data vector x, int n_rows, int n_terms, int n_dims, int n_sweeps,
                       int with_gradient, data vector nodes, array[,] int blocks, array[] int row_of,
-                      data matrix features) {
+                      data matrix features, array[] int listed_row, array[] int listed_before) {
   int n_nodes = size(nodes);
   int before_means = n_rows * n_nodes;
   int before_covariance = before_means + n_terms * n_dims;
@@ -104,19 +105,38 @@ vector irt_propagated(data vector x, int n_rows, int n_terms, int n_dims, int n_
       for (d in 1:n_dims) {
         int columns_before = blocks[first + d, 3];
         int n_columns = blocks[first + d, 4];
+        int form = blocks[first + d, 7];  // that of the first pattern, if each lists its own rows
         int last = sweep == n_sweeps;
-        if (n_columns == 0) {
+        if (n_columns == 0 && form == 0) {
           continue;
         }
-        if (sweep == 1) {
+        if (sweep == 1 && form > 0) {
+          vector[n_nodes] total;
+          for (p in 1:n) {
+            for (q in 1:n_nodes) {
+              total[q] = 0;
+            }
+            for (k in (listed_before[form + p - 1] + 1):listed_before[form + p]) {
+              int before = (listed_row[k] - 1) * n_nodes;
+              for (q in 1:n_nodes) {
+                total[q] += x[before + q];
+              }
+            }
+            for (q in 1:n_nodes) {
+              of_items[d, p, q] = total[q];
+            }
+          }
+        } else if (sweep == 1) {
           matrix[n, n_columns] chosen = block(features, 1, columns_before + 1, n, n_columns);
           matrix[n_columns, n_nodes] used;
           for (q in 1:n_nodes) {
             for (c in 1:n_columns) {
-              used[c, q] = x[(q - 1) * n_rows + row_of[columns_before + c]];
+              used[c, q] = x[(row_of[columns_before + c] - 1) * n_nodes + q];
             }
           }
           of_items[d] = irt_product(chosen, used);
+        }
+        if (sweep == 1) {
           for (p in 1:n) {
             real top = of_items[d, p, 1];
             for (q in 2:n_nodes) {
@@ -170,7 +190,21 @@ vector irt_propagated(data vector x, int n_rows, int n_terms, int n_dims, int n_
               = (fourth - m * (4 * third - m * (6 * second - 3 * square(m)))) / square(w) - 3;
           }
         }
-        if (last && with_gradient) {
+        if (last && with_gradient && form > 0) {
+          vector[n_nodes] persons;
+          for (p in 1:n) {
+            real share = features[p, count_column] / moment[p, 1];
+            for (q in 1:n_nodes) {
+              persons[q] = share * weight[p, q];
+            }
+            for (k in (listed_before[form + p - 1] + 1):listed_before[form + p]) {
+              int before = 1 + (listed_row[k] - 1) * n_nodes;
+              for (q in 1:n_nodes) {
+                found[before + q] += persons[q];
+              }
+            }
+          }
+        } else if (last && with_gradient) {
           matrix[n_columns, n] share;
           for (p in 1:n) {
             real persons = features[p, count_column] / moment[p, 1];
@@ -181,7 +215,7 @@ vector irt_propagated(data vector x, int n_rows, int n_terms, int n_dims, int n_
           matrix[n_columns, n_nodes] expected = irt_product(share, weight);
           for (q in 1:n_nodes) {
             for (c in 1:n_columns) {
-              found[1 + (q - 1) * n_rows + row_of[columns_before + c]] += expected[c, q];
+              found[1 + (row_of[columns_before + c] - 1) * n_nodes + q] += expected[c, q];
             }
           }
         }
@@ -233,21 +267,25 @@ vector irt_propagated(data vector x, int n_rows, int n_terms, int n_dims, int n_
 
 /** The vectors have the first trait's values first. */
 real irt_traits_log_lik(array[] matrix tables, vector means, vector sds, vector coefficient,
-                        vector partial, tuple(vector, vector) frames, array[] int frame,
-                        data vector nodes, int n_sweeps, int with_gradient,
-                        tuple(array[,] int, array[] int, array[] int) blocks, data matrix features) {
+                        vector partial, vector severity, tuple(vector, vector) frames,
+                        array[] int frame, data vector nodes, data vector summed, int n_sweeps,
+                        int with_gradient, tuple(array[,] int, array[] int, array[] int) blocks,
+                        data matrix features, tuple(array[] int, array[] int, array[] int) forms,
+                        tuple(array[] int, array[] int, int, int) rated) {
   int n_groups = size(frame);
   int n_dims = size(means) %/% n_groups;
   int n_terms = 1 + size(coefficient) %/% n_dims;
   int n_rows = rows(tables[1]);
   matrix[n_dims, n_dims] factor = irt_correlation_factor(partial, n_dims);
+  int n_raters = size(severity);
+  real mean_severity = sum(severity) / max(n_raters, 1);
   real total = 0;
   for (g in 1:n_groups) {
-    vector[n_rows * size(nodes) + n_terms * n_dims + n_dims * n_dims] x;
+    vector[n_rows * size(nodes) + n_terms * n_dims + n_dims * n_dims + n_raters] x;
     vector[n_dims] sd;
     int n = 0;
-    for (q in 1:size(nodes)) {
-      for (r in 1:n_rows) {
+    for (r in 1:n_rows) {
+      for (q in 1:size(nodes)) {
         n += 1;
         x[n] = tables[frame[g], r, q];
       }
@@ -271,10 +309,23 @@ real irt_traits_log_lik(array[] matrix tables, vector means, vector sds, vector 
         x[n] = sd[d] * sd[e] * correlation;
       }
     }
-    array[2, n] int digits = irt_digits(x);
-    total += irt_tangent(x, irt_frozen(digits), irt_propagated(
-      irt_frozen(digits), n_rows, n_terms, n_dims, n_sweeps, with_gradient, nodes,
-      blocks.1[(blocks.2[g] + 1):blocks.2[g + 1]], blocks.3, features));
+    for (r in 1:n_raters) {
+      x[n + r] = (mean_severity - severity[r]) / (frames.2[frame[g]] * (nodes[2] - nodes[1]));
+    }
+    array[2, size(x)] int digits = irt_digits(x);
+    if (n_raters > 0) {
+      total += irt_tangent(x, irt_frozen(digits), irt_rated_gradient(
+        irt_frozen(digits),
+        irt_propagated(
+          irt_rated_table(irt_frozen(digits), n_rows, size(nodes), size(summed), rated),
+          size(rated.1), n_terms, n_dims, n_sweeps, with_gradient, summed,
+          blocks.1[(blocks.2[g] + 1):blocks.2[g + 1]], blocks.3, features, forms.1, forms.2),
+        n_rows, size(nodes), size(summed), rated, with_gradient));
+    } else {
+      total += irt_tangent(x, irt_frozen(digits), irt_propagated(
+        irt_frozen(digits), n_rows, n_terms, n_dims, n_sweeps, with_gradient, summed,
+        blocks.1[(blocks.2[g] + 1):blocks.2[g + 1]], blocks.3, features, forms.1, forms.2));
+    }
   }
   return is_nan(total) ? negative_infinity() : total;
 }

@@ -8,7 +8,9 @@ from irtfish.analysis.checks.curves import Curves
 from irtfish.analysis.checks.reference import ratio, without_skew
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
+from irtfish.core.patterns import Block
 from irtfish.core.quadrature import Quadrature
+from irtfish.core.ratings import Ratings
 from irtfish.core.table import ProbabilityTable, finite
 
 _LOWEST_LZ = -1.6449  # the normal distribution's 5% point
@@ -31,14 +33,14 @@ def person_fit(table: ProbabilityTable, dataset: Dataset) -> pd.DataFrame:
     for posterior in table.posteriors(dataset):
         index, block, weights = posterior.index, posterior.block, posterior.weights[0]
         curve_set = table.curve_set(posterior.group)
-        sums = curves[curve_set].mean_square_terms[:, block.rows].swapaxes(1, 2) @ block.chosen.T
-        squared, variance, standardised = np.einsum("tpn,pn->tn", sums, weights)
+        sums = table.summed(curves[curve_set].mean_square_terms, block)
+        squared, variance, standardised = np.einsum("tnp,np->tn", sums, weights.T.copy())
         infit[index] = squared / variance
         outfit[index] = standardised / dataset.patterns.answered[index]
 
         # Blending the two points around the mode keeps lz continuous in the data.
         point, onward = _mode(weights)
-        below, above = (_lz(block.sparse, terms[curve_set], point + step) for step in (0, 1))
+        below, above = map(_lz, _sums_at(table, block, terms[curve_set], [point, point + 1]))
         lz[index] = below + onward * (above - below)
     lz[dataset.patterns.answered < 2] = np.nan
     return pd.DataFrame({"infit": infit, "outfit": outfit, "lz": lz, "flagged": lz < _LOWEST_LZ})
@@ -57,7 +59,7 @@ def _mode(weights: Floats) -> tuple[Ints, Floats]:
 
 
 def _lz_terms(curves: Curves, quadrature: Quadrature) -> Floats:
-    """(points × rows, 9) What a response adds to each sum that lz is made from.
+    """(points, rows, 9) What a response adds to each sum that lz is made from.
 
     First the response's log probability and its slope, each less its expectation, and then the
     item's joint moments of the two.
@@ -74,20 +76,34 @@ def _lz_terms(curves: Curves, quadrature: Quadrature) -> Floats:
     terms[..., 0], terms[..., 1] = value.T, slope.T
     for column, (m, n) in enumerate(_POWERS, start=2):
         terms[..., column] = expectation(np.prod([value] * m + [slope] * n, axis=0)).T
-    return terms.reshape(-1, terms.shape[2])
+    return terms
 
 
-def _lz(chosen: csr_array, terms: Floats, point: Ints) -> Floats:
-    """(patterns,) The standardised log-likelihood, with the trait at each pattern's point.
+def _sums_at(
+    table: ProbabilityTable, block: Block, terms: Floats, points: list[Ints]
+) -> list[Floats]:
+    """(9, patterns) Each pattern's sums of the terms, for each of the points (patterns,)."""
+    chosen = block.sparse
+    n_patterns, n_rows = chosen.shape
+    if isinstance(block.source, Ratings):
+        everywhere = table.summed(terms.T, block)
+        return [everywhere[:, np.arange(n_patterns), point] for point in points]
+    found, terms = [], terms.reshape(-1, terms.shape[2])
+    for point in points:
+        start = (point * n_rows).astype(chosen.indices.dtype)
+        columns = chosen.indices + np.repeat(start, np.diff(chosen.indptr))
+        picked = csr_array((chosen.data, columns, chosen.indptr), shape=(n_patterns, len(terms)))
+        found.append((picked @ terms).T)
+    return found
+
+
+def _lz(sums: Floats) -> Floats:
+    """(patterns,) The standardised log-likelihood, from the sums of its terms.
 
     Estimating the trait takes up the part of the log-likelihood that goes with its slope. That
     part is regressed out, which is Snijders' correction, and what is left is freed of its skew.
     """
-    n_patterns, n_rows = chosen.shape
-    start = (point * n_rows).astype(chosen.indices.dtype)
-    columns = chosen.indices + np.repeat(start, np.diff(chosen.indptr))
-    picked = csr_array((chosen.data, columns, chosen.indptr), shape=(n_patterns, len(terms)))
-    value, slope, vv, vs, ss, vvv, vvs, vss, sss = (picked @ terms).T.astype(np.float64)
+    value, slope, vv, vs, ss, vvv, vvs, vss, sss = sums.astype(np.float64)
     c = vs / np.maximum(ss, 1e-20)
     variance = vv - c * vs
     # Less than this is rounding: the items are alike, and only the score can vary.

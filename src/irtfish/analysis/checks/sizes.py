@@ -13,6 +13,7 @@ from irtfish.core.arrays import Bools, Floats
 
 LEAST_RMSD = 0.05  # medium misfit (Köhler, Robitzsch and Hartig, 2020)
 USUAL_INFIT = 0.7, 1.3  # Wright and Linacre (1994)
+FEWEST_ENDS = 0.7  # of the ratings in end categories that the model expects, as low as that infit
 LEAST_SRMSR = 0.05  # Maydeu-Olivares (2013)
 LEAST_CROSS_CORRELATION = 0.1  # between an item and another trait's score, beyond the model's
 LEAST_Q3 = 0.2  # Christensen, Makransky and Horton (2017)

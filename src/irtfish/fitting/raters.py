@@ -1,0 +1,128 @@
+"""What a fit says of its raters: raters.csv, the findings, and the faults."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc, ndtri
+
+from irtfish.analysis.checks.reference import LEVEL
+from irtfish.analysis.checks.sizes import FEWEST_ENDS, USUAL_INFIT
+from irtfish.analysis.rater_fit import CENTRAL, ERRATIC, rater_fit, subsets
+from irtfish.analysis.rating_dependence import RatingDependence
+from irtfish.core.dataset import Dataset
+from irtfish.core.names import SEVERITY
+from irtfish.core.ratings import Ratings
+from irtfish.core.table import ProbabilityTable
+from irtfish.data.coded import Responses
+from irtfish.fitting.estimates import LabelledDraws, summary
+from irtfish.results.fit import Fault
+from irtfish.scoring.fair_averages import code_values
+from irtfish.wording import counted, listed
+
+_MOST_NAMED = 10  # raters.csv has the rest.
+
+
+def rater_table(
+    variables: Mapping[str, LabelledDraws],
+    responses: Responses,
+    table: ProbabilityTable,
+    checked: Dataset | None,
+) -> pd.DataFrame | None:
+    """raters.csv. `checked` has the persons on whom fit is judged, if it is."""
+    if not isinstance(ratings := responses.patterns, Ratings):
+        return None
+    sheets, counts = ratings.sheets, np.repeat(ratings.counts, ratings.answered)
+    given, points = (
+        np.bincount(ratings.raters, counts * x)
+        for x in (1, code_values(responses.items)[ratings.rows])
+    )
+    severity = summary(variables[SEVERITY]).rename(columns={"item": "rater", "mean": "severity"})
+    frame = severity[["rater", "severity", "sd", "q2.5", "q97.5"]].assign(
+        persons=np.bincount(sheets.rater, sheets.patterns.counts).astype(np.int64),
+        ratings=given.astype(np.int64),
+        observed_average=points / given,
+        subset=subsets(ratings),
+    )
+    return frame.join(rater_fit(table, checked)) if checked else frame
+
+
+def _of_links(raters: pd.DataFrame) -> Iterator[str]:
+    apart = raters[raters["subset"] > 1]
+    consequence = (
+        "A severe rater then looks the same as weak candidates, so their severities and their "
+        "persons' scores are right only if the work was handed out at random."
+    )
+    if len(apart) == len(raters) - 1:
+        yield f"No person was rated by two raters, so nothing links any of them. {consequence}"
+    elif len(apart):
+        sets = [f"({listed(x, _MOST_NAMED)})" for _, x in apart.groupby("subset")["rater"]]
+        yield (
+            f"No chain of persons links {listed(sets, _MOST_NAMED, 1000)} to the other raters. "
+            f"{consequence}"
+        )
+
+
+def _of_dependence(found: RatingDependence, n_items: int) -> str:
+    if found.work_sd is None and found.halo_sd is None:
+        if n_items == 1:
+            return (
+                "With one item, the reliability is that of the ratings of this piece of work. It "
+                "does not say how the persons would do on another."
+            )
+        return (
+            "Too few persons have several ratings from each of two raters to show how far a "
+            "rater's impression carries over from item to item. The reliability takes that for "
+            "part of the trait."
+        )
+    effects = {
+        "what two raters see alike in one item": found.work_sd,
+        "one rater's impression of a person (halo)": found.halo_sd,
+    }
+    sizes = listed((f"{sd:.2f} for {x}" for x, sd in effects.items() if sd is not None), 2, 200)
+    return (
+        f"The reliability of {found.reliability:.2f} (95% interval {found.reliability_lower:.2f} "
+        f"to {found.reliability_upper:.2f}) allows for dependence between a person's ratings, and "
+        f"would be {found.reliability_if_independent:.2f} without. On the trait's scale, the SD is "
+        f"{sizes}. In persons.csv, sd_corrected is therefore {found.sd_factor:.2f} times sd."
+    )
+
+
+def rater_findings(
+    raters: pd.DataFrame | None, dependence: RatingDependence | None, n_items: int
+) -> list[str]:
+    if raters is None or dependence is None:
+        return []
+    return [*_of_links(raters), _of_dependence(dependence, n_items)]
+
+
+def _beyond_chance(z: Sequence[float], n_raters: int) -> bool:
+    """Whether so many flags, or one so strong, are more than chance gives among these raters."""
+    too_many = bdtrc(len(z) - 1, n_raters, LEVEL / 2) <= LEVEL / 2
+    return bool(too_many or np.abs(z).max() > ndtri(1 - LEVEL / 2 / n_raters))
+
+
+def rater_faults(raters: pd.DataFrame | None) -> Iterator[tuple[float, Fault]]:
+    """Each with its size, as a multiple of the least that matters."""
+    if raters is None or "reason" not in raters:
+        return
+    remedy = "Review their work, and fit again without their rows to see what they change."
+    erratic, central = (raters[raters["reason"].str.contains(x)] for x in (ERRATIC, CENTRAL))
+
+    def named(found: pd.DataFrame, doing: str) -> str:
+        share = f"{len(found):,} of {counted(len(raters), 'rater')}"
+        return f"{share} {'is' if len(found) == 1 else 'are'} {doing}: {listed(found['rater'], 5)}."
+
+    if len(erratic) and _beyond_chance(erratic["infit_z"].tolist(), len(raters)):
+        erratic = erratic.sort_values("infit_z", ascending=False, kind="stable")
+        infit = erratic["infit"].iloc[0]
+        problem = f"{named(erratic, 'erratic')} The clearest case has an infit of {infit:.2f}."
+        yield (infit - 1) / (USUAL_INFIT[1] - 1), Fault("erratic_raters", problem, remedy)
+    if len(central) and _beyond_chance(central["ends_z"].tolist(), len(raters)):
+        central = central.sort_values("ends_z", kind="stable")
+        ends, expected = central[["ends", "ends_expected"]].iloc[0]
+        problem = (
+            f"{named(central, 'avoiding the ends of the scale')} The clearest case has {ends:.0%} "
+            f"of the ratings there, where the model expects {expected:.0%}."
+        )
+        yield (1 - ends / expected) / (1 - FEWEST_ENDS), Fault("central_raters", problem, remedy)
