@@ -109,3 +109,17 @@ def two_stage_sample(easiness, rng, schools=60, pupils=40):
         boy=boy, z=z, school=np.arange(schools).repeat(pupils), w=1 / (chance[school] * kept)
     )
     return frame[rng.random(len(school)) < kept].reset_index(drop=True)
+
+
+def rated(model, trait, values, severity, each, rng, work_sd=0.0, halo_sd=0.0, **options):
+    """A row for each person and each of their `each` raters, who are drawn at random.
+
+    Raters of one item share an effect with `work_sd`, and one rater's items one with `halo_sd`.
+    """
+    n = len(trait)
+    raters = np.argsort(rng.random((n, len(severity))), axis=1)[:, :each]
+    seen = (trait[:, None] - severity[raters] + rng.normal(0, halo_sd, raters.shape))[..., None]
+    seen = seen + rng.normal(0, work_sd, (n, 1, len(values)))
+    frame = respond(model, seen.reshape(n * each, -1), values, rng, **options)
+    labels = {"id": np.arange(n).repeat(each) + 1, "rater": [f"r{r + 1}" for r in raters.ravel()]}
+    return pd.concat([pd.DataFrame(labels), frame], axis=1)

@@ -19,7 +19,7 @@ from scipy.stats import norm
 
 import irtfish
 
-from numpy_models import item_values, probabilities, respond, two_stage_sample
+from numpy_models import item_values, probabilities, rated, respond, two_stage_sample
 
 OPTIONS = ONE_CORE | {"checks": False, "keep": "*"}
 CASES = {}
@@ -226,6 +226,108 @@ def survey(fixed, rng):
     }
 
 
+def with_raters(model, persons, items, raters, each, rng, fixed, slopes=None):
+    """The raters are new in each sample, as their intervals are for raters of such a population."""
+    values, severity = item_values(model, items, fixed, 4), rng.normal(0, 0.6, raters)
+    severity -= severity.mean()
+    x, sd = rng.normal(size=persons), 1.4 if slopes is None else 1
+    trait = rng.normal(0.4 * (x - x.mean()), sd)
+    frame = rated(model, trait, values, severity, each, rng, slopes=slopes)
+    frame = frame.mask((rng.random(frame.shape) < 0.05) & frame.columns.str.match("i[0-9]"))
+    options = {"covariates": "x", "slopes": slopes is not None, "checks": True}
+    fit = fitted(frame.assign(x=x.repeat(each)), model, rater="rater", **options)
+    number, seen = fit.raters["rater"].str[1:].astype(int) - 1, fit.persons["answered"] > 0
+    location = {"easiness" if model == "fishburn1" else "threshold": values}
+    return [fit], {
+        **of_parameters(
+            fit, severity=severity[number], severity_sd=0.6, coefficient=0.4, **location
+        ),
+        "Persons": against(fit.persons[seen], trait[seen]),
+        "Flagged, of the sound raters": (fit.raters["flagged"].mean(), np.nan),
+    }
+
+
+@case("`pcm --rater`, 150 × 4, two of 8 raters", 60)
+def few_raters(fixed, rng):
+    return with_raters("pcm", 150, 4, 8, 2, rng, fixed)
+
+
+@case("`grm --slopes --rater`, 600 × 4, two of 40 raters", 30)
+def many_raters(fixed, rng):
+    return with_raters("grm", 600, 4, 40, 2, rng, fixed, slopes_of(4, fixed))
+
+
+@case("`rasch --rater`, 200 × 8, three of 12 raters", 40)
+def checklist(fixed, rng):
+    return with_raters("fishburn1", 200, 8, 12, 3, rng, fixed)
+
+
+@case("`pcm --rater`, 400 × 4, with effects of the work (0.8) and of halo (0.6)", 40)
+def dependent_ratings(fixed, rng):
+    values, severity = item_values("pcm", 4, fixed, 4), np.linspace(-0.8, 0.8, 8)
+    trait = rng.normal(0, 1.3, 400)
+    fit = fitted(rated("pcm", trait, values, severity, 2, rng, 0.8, 0.6), "pcm", rater="rater")
+    found, persons = fit.scale.rating, fit.persons
+    truth = np.corrcoef(persons["mean"], trait)[0, 1] ** 2
+    errors = (persons["mean"] - trait).abs() / 1.96
+    return [fit], {
+        "`reliability`": (found.reliability - truth, np.nan),
+        "`reliability_if_independent`": (found.reliability_if_independent - truth, np.nan),
+        "`work_sd`": (found.work_sd - 0.8, np.nan),
+        "`halo_sd`": (found.halo_sd - 0.6, np.nan),
+        "Persons, by `sd_corrected`": (np.nan, (errors < persons["sd_corrected"]).mean()),
+        "Covered by `sd`, of the persons": ((errors < persons["sd"]).mean(), np.nan),
+    }
+
+
+@case("`pcm --rater`, 400 × 4, with two odd raters among 16", 40)
+def odd_raters(fixed, rng):
+    """One rates at random a fifth of the time. Another avoids an end category 7 times in 10."""
+    values, severity = item_values("pcm", 4, fixed), rng.normal(0, 0.5, 16)
+    frame = rated("pcm", rng.normal(0, 1.3, 400), values, severity, 2, rng)
+    codes, rater = frame.iloc[:, 2:], frame[["rater"]].to_numpy()
+    chance, at_random = rng.random(codes.shape), rng.integers(0, 5, codes.shape)
+    codes = codes.mask((rater == "r1") & (chance < 0.2), at_random)
+    codes = codes.mask((rater == "r2") & (chance < 0.7), codes.clip(1, 3))
+    fit = fitted(frame.iloc[:, :2].join(codes), "pcm", rater="rater", checks=True)
+    reason = fit.raters.set_index("rater")["reason"]
+    return [fit], {
+        "Flagged as erratic": ("erratic" in reason["r1"], np.nan),
+        "Flagged for avoiding the ends": ("ends" in reason["r2"], np.nan),
+        "Flagged, of the sound raters": ((reason.drop(["r1", "r2"]) != "").mean(), np.nan),
+    }
+
+
+def explained(model, persons, items, item_sd, rng):
+    """The residuals are new in each sample. The codebook has six more items than were given."""
+    n, steps = items + 6, 0 if model == "fishburn1" else np.array([-1.0, 0.2, 0.8])
+    kind, length = np.arange(n) % 3, np.random.default_rng(0).normal(size=n).round(2)
+    location = rng.normal(np.array([-0.5, 0.1, 0.7])[kind] - 0.4 * length, item_sd)
+    trait = rng.normal(0, 1.2, persons)
+    frame = respond(model, trait, np.add.outer(location[:items], steps), rng)
+    names = [f"i{i + 1}" for i in range(n)]
+    book = pd.DataFrame({"item": names, "kind": np.array(list("abc"))[kind], "length": length})
+    with tempfile.TemporaryDirectory() as folder:
+        book.to_csv(path := Path(folder, "items.csv"), index=False)
+        fit = fitted(frame, model, codebook=path, item_covariates="kind,length")
+    new = fit.item_predictions.set_index("item").loc[names[items:]]
+    return [fit], {
+        **of_parameters(fit, item_coefficient=[0.6, 1.2, -0.4], item_sd=item_sd),
+        "New items": against(new, location[items:], "predicted"),
+        "Persons": against(fit.persons, trait),
+    }
+
+
+@case("`rasch --item-covariates`, 300 × 24", 100)
+def explained_easiness(fixed, rng):
+    return explained("fishburn1", 300, 24, 0.4, rng)
+
+
+@case("`pcm --item-covariates`, 100 × 12", 80)
+def explained_thresholds(fixed, rng):
+    return explained("pcm", 100, 12, 0.6, rng)
+
+
 def replicate(name, number):
     fixed, rng = (np.random.default_rng(seed_of(*x)) for x in ([name], [name, number]))
     fits, found = CASES[name][2](fixed, rng)
@@ -251,6 +353,7 @@ def main():
         first = not rows or what == found["what"][found["case"] == name].iloc[0]
         labels = [CASES[name][0], f"{fits['trusted'].sum()}/{len(fits)}"] if first else ["", ""]
         covered, error = fits["covered"], f"{fits['error'].mean():z.3f} ± {fits['error'].sem():.3f}"
+        error = "" if fits["error"].isna().all() else error
         rows.append([*labels, what, error, "" if covered.isna().all() else percent(covered)])
         # A quantity that was covered every time has no spread to show.
         noise = covered.sem() if covered.nunique() > 2 else np.sqrt(0.95 * 0.05 / len(fits))

@@ -42,7 +42,7 @@ def prediction_table(
             "q2.5": lower,
             "q97.5": upper,
             "given": np.arange(len(median)) < properties.n_given,
-            "estimate": pd.Series(estimates),
+            "estimate": pd.Series(estimates).reindex(range(len(median))),
         }
     )
 
