@@ -10,7 +10,7 @@ from contenders import WORK, rscript
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-from numpy_models import respond, simulate  # noqa: E402
+from numpy_models import item_values, rated, respond, simulate  # noqa: E402
 
 HARD = ROOT / "tests" / "estimates"
 
@@ -48,6 +48,25 @@ def steep_and_long():
         return respond("fishburn1", rng.normal(size=5000), rng.normal(size=250), rng, slopes)
 
     return _saved("2pl-5000x250", make)
+
+
+def by_raters(persons, raters):
+    """Two raters give each person a rating from 0 to 4 on each of four items."""
+
+    def make():
+        rng = np.random.default_rng(2026)
+        values, severity = item_values("pcm", 4, rng), rng.normal(0, 0.5, raters)
+        traits = np.array_split(rng.normal(0, 1.3, persons), -(-persons // 10_000))
+        frame = pd.concat(rated("pcm", part, values, severity, 2, rng) for part in traits)
+        return frame.assign(id=np.arange(persons).repeat(2) + 1)
+
+    return _saved(f"rated-{persons}x{raters}", make)
+
+
+def essays():
+    """With the persons' column called as in the other files of ratings."""
+    source = ROOT / "data" / "essays.csv"
+    return _saved("essays", lambda: pd.read_csv(source).rename(columns={"idstud": "id"}))
 
 
 def _from_r(name, package, dataset, expression):

@@ -88,6 +88,11 @@ def time_row(case, timing, label, peer, most, most_gb=np.inf):
     row(case, ours(timing), f"{label} {peer:.1f} s", f"{ratio:.2f}×", target, met)
 
 
+def within(case, timing, seconds, gb):
+    met = timing["trusted"] and timing["wall"] < seconds and timing["gb"] < gb
+    row(case, ours(timing), "", "", f"< {seconds} s, < {gb} GB", "yes" if met else "**no**")
+
+
 def label(path, model, *options):
     responses = inputs.shape(path)
     words = " ".join([model, *(x for x in options if x in ("--slopes", "--group=g", "--dif=g"))])
@@ -182,6 +187,26 @@ def surveys():
         time_row(f"{case}, 300 conditioning columns", timing, "None", plain, 3)
 
 
+def facets():
+    for case, path in [
+        ("`essays`, 135 × 5, 7 raters", inputs.essays()),
+        ("7,000 × 4, 9 raters", inputs.by_raters(7000, 9)),
+    ]:
+        timing, peer = (
+            run("irtfish", path, "pcm", "--rater=rater"),
+            run("r_package", path, "TAM", "raters"),
+        )
+        time_row(case, timing, "TAM", peer["wall"], 1)
+    timing = run("irtfish", inputs.by_raters(100_000, 1000), "pcm", "--rater=rater")
+    within("100,000 × 4, 1,000 raters", timing, 595, 4)
+    path, codebook = inputs.real("aggression"), ROOT / "data" / "aggression_items.csv"
+    timing = run(
+        "irtfish", path, "pcm", "--codebook", codebook, "--item-covariates=btype,situ,mode"
+    )
+    plain = run("irtfish", path, "pcm")["wall"]
+    time_row(f"{label(path, 'pcm --item-covariates')}", timing, "Without", plain, 1.5)
+
+
 def flexible():
     for name, *arguments in [*REAL[:-1], ("maths5", "fishburn2")]:
         path = inputs.real(name)
@@ -273,9 +298,17 @@ def shapes():
 
 def sparse():
     timing = run("irtfish", inputs.ratings(), "pcm", "--long=id,item,resp")
-    met = timing["trusted"] and timing["wall"] < 198 and timing["gb"] < 4
-    case = "Lecture ratings, `pcm`, 2,972 × 1,128, 98% missing"
-    row(case, ours(timing), "", "", "< 198 s, < 4 GB", "yes" if met else "**no**")
+    within("Lecture ratings, `pcm`, 2,972 × 1,128, 98% missing", timing, 198, 4)
+
+
+def discarded():
+    """Of all the fits that have been measured."""
+    fits = {x.stem: json.loads(x.read_text()) for x in (WORK / "measured").glob("irtfish_*.json")}
+    shares = {name: x.get("discarded", 0) / x["wall"] for name, x in fits.items() if "mode" in x}
+    case = f"Time spent on draws that are thrown away, at worst in {len(shares)} fits"
+    worst = max(shares, key=shares.__getitem__)
+    met = "yes" if shares[worst] <= 0.2 else "**no**"
+    row(case, f"{shares[worst]:.0%}", f"`{worst.split('_', 1)[1]}`", "", "≤ 20%", met)
 
 
 def main():
@@ -286,6 +319,7 @@ def main():
         programme,
         traits,
         surveys,
+        facets,
         sparse,
         starting,
         point,
@@ -294,6 +328,7 @@ def main():
         shapes,
         sampling,
         bayesian,
+        discarded,
     )
     sections = {section.__name__: section for section in in_order}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

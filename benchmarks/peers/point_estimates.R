@@ -20,7 +20,11 @@ mirt_model <- function(options) {
   if (length(guessed)) sprintf("F = 1-%d\nPRIOR = %s", length(options), paste(priors, collapse = ", ")) else 1
 }
 
-if (model == "traits") {
+if (model == "raters") {
+  fit <- tam.mml.mfr(responses[-(1:2)], facets = responses["rater"], pid = responses$id,
+                     formulaA = ~ item * step + rater, verbose = FALSE)
+  item_fit <- tam.fit(fit, progress = FALSE)
+} else if (model == "traits") {
   # Each item's first letter names its trait. mirt advises MHRM beyond three dimensions.
   traits <- substr(names(responses), 1, 1)
   loadings <- sapply(unique(traits), function(trait) as.integer(traits == trait))

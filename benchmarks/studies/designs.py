@@ -269,12 +269,14 @@ def dependent_ratings(fixed, rng):
     fit = fitted(rated("pcm", trait, values, severity, 2, rng, 0.8, 0.6), "pcm", rater="rater")
     found, persons = fit.scale.rating, fit.persons
     truth = np.corrcoef(persons["mean"], trait)[0, 1] ** 2
-    errors = (persons["mean"] - trait).abs() / 1.96
+    # Effects that the model leaves out flatten the curves, which shrinks the fitted scale.
+    unit = fit.parameters.query("parameter == 'threshold'")["mean"].std() / values.std(ddof=1)
+    errors = (persons["mean"] - unit * trait).abs() / 1.96
     return [fit], {
         "`reliability`": (found.reliability - truth, np.nan),
         "`reliability_if_independent`": (found.reliability_if_independent - truth, np.nan),
-        "`work_sd`": (found.work_sd - 0.8, np.nan),
-        "`halo_sd`": (found.halo_sd - 0.6, np.nan),
+        "`work_sd`": (found.work_sd / unit - 0.8, np.nan),
+        "`halo_sd`": (found.halo_sd / unit - 0.6, np.nan),
         "Persons, by `sd_corrected`": (np.nan, (errors < persons["sd_corrected"]).mean()),
         "Covered by `sd`, of the persons": ((errors < persons["sd"]).mean(), np.nan),
     }

@@ -7,6 +7,12 @@ import pandas as pd
 import pytest
 from analysis.checks.designs import ADAPTIVE, FIXED, Bank, administer, frame_of, item_by_item
 
+from irtfish.data import adaptation
+from irtfish.data.options import Reading
+from irtfish.data.read import read_responses
+
+from numpy_models import simulate as ordinary_test
+
 pytestmark = pytest.mark.filterwarnings("error")
 
 BANKS = [("fishburn1", False), ("fishburn1", True), ("grm", True)]
@@ -78,3 +84,10 @@ def test_a_short_booklet_that_shares_one_item_is_not_routing(read, simulate):
     frame = simulate(1500, [2] * 24, lowest=0, slopes=1).astype(float)
     frame.iloc[:150, 1:18] = frame.iloc[150:1300, 18:] = np.nan
     assert not noticed(read(frame), "adaptive test")
+
+
+@pytest.mark.parametrize("items", [200, 1400])
+def test_a_long_test_of_few_persons_with_random_gaps_is_not_adaptive(items):
+    for seed in range(4):
+        frame = ordinary_test("fishburn1", 30, items, seed, missing=0.1)[0]
+        assert not adaptation.is_adaptive(read_responses(frame, Reading(keep="*")).patterns)

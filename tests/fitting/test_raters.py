@@ -99,7 +99,7 @@ def test_the_gradient_is_that_of_the_value():
     job = prepare(frame, ["grm"], Reading(rater="rater", keep="*"), modelling, Running(cores=1))
     with run._compiled(job, job.choices[0], Progress(quiet=True)) as items:
         mode = find_modes(items, job.dataset, False)[0]
-        point = items.prior.unconstrained(mode.values.parameters()) + 0.1 * np.sin(range(24))
+        point = items.prior.unconstrained(mode.values.parameters()) + 0.1 * np.sin(range(23))
         steps = 1e-3 * np.eye(len(point))
         values, gradients = mode.target.density.at_points(
             np.vstack([point, point + steps, point - steps])
@@ -126,7 +126,8 @@ def test_essays_agree_with_tam():
 def test_scores_and_fair_averages_are_those_of_a_fine_grid():
     fit, frame = essays(), pd.read_csv(DATA / "essays.csv")
     moments = []
-    for draw in range(0, fit.diagnostics.draws, 20):
+    origins = fit.posterior["posterior"]["threshold"].mean("step").to_numpy()[0]
+    for draw in np.argsort(origins)[20::40]:  # The origin's spread is much of a score's.
         at = at_draw(fit, draw)
         joint, trait = log_joint(frame, fit, at, "idstud")
         by_item = at["threshold"].to_numpy().reshape(5, 3)
@@ -298,5 +299,6 @@ def test_simulated_raters_follow_their_severities_and_a_plan_recovers_them(tmp_p
     )
     assert cli("batch", "run", plan, cwd=tmp_path).returncode == 0
     assert cli("batch", "collect", plan, cwd=tmp_path).returncode == 0
-    recovery = pd.read_csv(next(tmp_path.glob("**/recovery.csv"))).set_index("parameter")
-    assert recovery["rmse"]["severity"] < 0.2 and recovery["rmse"]["item_coefficient"] < 0.7
+    recovery = pd.read_csv(next(tmp_path.glob("**/recovery.csv")))
+    rmse = recovery.groupby("parameter")["rmse"].max()
+    assert rmse["severity"] < 0.2 and rmse["item_coefficient"] < 0.7

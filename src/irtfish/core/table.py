@@ -5,20 +5,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import eye_array, vstack
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.joint import JointPopulation
-from irtfish.core.patterns import Block
+from irtfish.core.patterns import Block, Patterns
 from irtfish.core.population import Population
 from irtfish.core.propagation import Propagated, propagated
 from irtfish.core.quadrature import Quadrature
-from irtfish.core.ratings import Ratings
+from irtfish.core.ratings import Ratings, seen_by
 from irtfish.core.structure import TestStructure
 from irtfish.core.testlets import Bundles, blurred
 
 # Joint densities held at once. About 4 MB of float32, which stays in the processor's cache.
 _BLOCK_CELLS, _BLOCK_PATTERNS = 1_000_000, 2048
+_FEW_RATED_ROWS = 600  # Beyond this, most of a block's dense matrix would be empty.
 _MOST_BUNDLED_CELLS = 10_000_000  # of the table of the testlets' patterns, to bound memory
 
 
@@ -284,13 +286,27 @@ class ProbabilityTable:
             yield PatternPosteriors(index, group, block, weights, normalise(weights))
 
     def _rated_posteriors(self, dataset: Dataset) -> Iterator[PatternPosteriors]:
-        assert self.severity is not None and isinstance(dataset.patterns, Ratings)
-        raters_each = len(dataset.patterns.sheets.rater) / len(dataset)
+        ratings = dataset.patterns
+        assert self.severity is not None and isinstance(ratings, Ratings)
+        n_raters, structure = self.severity.shape[1], self.structure
+        if n_raters * structure.n_rows * self.n_curve_sets < min(_FEW_RATED_ROWS, 2 * len(dataset)):
+            # It is then quicker to move every row once, and to take each rater's items as others.
+            rows = eye_array(structure.n_rows, dtype=np.int8, format="csr")
+            severity = np.repeat(self.severity, structure.n_rows, axis=1)[:, None]
+            chosen = vstack([rows] * n_raters, format="csr")
+            log_prob = seen_by(chosen, self.log_prob, severity, self.quadrature)
+            structure = TestStructure(np.tile(structure.n_categories, n_raters))
+            patterns = Patterns(structure, ratings.rated, ratings.counts)
+            plain = replace(self.with_log_prob(log_prob), structure=structure, severity=None)
+            for found in plain.posteriors(replace(dataset, patterns=patterns)):
+                yield replace(found, block=next(ratings.take(found.index).blocks(len(found.index))))
+            return
+        raters_each = len(ratings.sheets.rater) / len(dataset)
         size = _BLOCK_CELLS / (self.n_draws * len(self.points) * raters_each)
         for index, block in dataset.blocks(int(np.clip(size, 8, _BLOCK_PATTERNS))):
-            group, ratings = int(dataset.group[index[0]]), dataset.patterns.take(index)
+            group, part = int(dataset.group[index[0]]), ratings.take(index)
             curves = self.log_prob[:, self.curve_set(group)]
-            weights = ratings.summed(curves, self.severity, self.quadrature).swapaxes(1, 2).copy()
+            weights = part.summed(curves, self.severity, self.quadrature).swapaxes(1, 2).copy()
             weights += self.log_prior(dataset.predictors[index], group)
             yield PatternPosteriors(index, group, block, weights, normalise(weights))
 

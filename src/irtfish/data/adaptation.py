@@ -16,6 +16,9 @@ _MOST_PERSONS = 5000
 _MOST_RESPONSES = 300_000
 _MOST_ITEMS = 500
 
+# Of the persons' levels, as a share of the items'. Below it they all had much the same items, and
+# in a small sample the levels would only mirror their own responses.
+_LEAST_SPREAD = 0.1
 # Aimed forms leave at least this much covariance, as a share of what they explain. Even three forms
 # that were assigned by the exact trait leave twice as much.
 _LEAST_LEFT = 0.1
@@ -52,7 +55,10 @@ def _responses_even_out(patterns: Patterns) -> bool:
     positively. But where each success brings a harder item, they covary little or negatively.
     """
     scores = CentredScores.of(patterns, patterns.structure.category)
-    level = scores.placement().persons
+    placement = scores.placement()
+    level = placement.persons
+    if level.std() < _LEAST_SPREAD * placement.levels.std():
+        return False
     # Only items that clearly rise with the level count, as a reversed one covaries negatively too.
     rising = np.maximum(scores.regression(level)[1], 0)
     if np.average(scores.answered @ rising, weights=patterns.counts) < _FEWEST_RISING:

@@ -122,5 +122,6 @@ def sample(
             depth = _MOST_TREE_DEPTH if crawling else settings[0].most_depth
             settings = [_continuing(chain, more, depth) for chain in batches[-1]]
         if not last_chance:
+            progress.discard("sampling")
             progress.notice("The sampler struggled. Starting again with smaller steps.")
     return result

@@ -90,6 +90,7 @@ def _sample(
             if running.method == "importance" or not result.problems():
                 return result
             cause = f"Importance sampling was not trusted (Pareto k {result.pareto_k:.2f})"
+        mode.target.items.progress.discard("sampling")
         mode.target.items.progress.notice(f"{cause}, so NUTS takes over.")
     return nuts.sample(mode, approximation, running, first_attempt)
 
@@ -109,7 +110,10 @@ def _sample_on_a_good_grid(
             if error < grids.TOLERANCE or run == _MOST_RUNS - 1 or not mode.target.can_tighten:
                 break
             progress.notice(f"The grid was off by {error:.2g}. Sampling again on a finer one.")
-            mode = _tightened(mode, audited, grids.TOLERANCE / 10, 6)
+            progress.discard("sampling")
+            # The next draws may lie further out, and a third run of NUTS would be dear.
+            spare = 10 if sampled.method == "nuts" else 2
+            mode = _tightened(mode, audited, grids.TOLERANCE / spare, 6)
     return sampled, mode, error
 
 

@@ -20,6 +20,7 @@ _MOST_ERROR, _MOST_ERROR_AT_A_DRAW = 2e-5, 5e-4
 _FEW_CELLS = 30_000  # in a table of one draw, whose every column Stan must also name
 _LOGISTIC_SPACING = 0.3  # from which a logistic curve is filled in to about seven digits
 _STENCIL = 10  # points, through which a polynomial is laid
+_MOST_COPIES = 8  # With more raters, each person's own are taken instead.
 _SHARPEST_CURVES = 500  # If they can be filled in, so can the others.
 _FEWEST_POINTS, _FINER = 16, 0.85  # the first spacing that is tried, and each next one
 
@@ -27,11 +28,13 @@ _FEWEST_POINTS, _FINER = 16, 0.85  # the first spacing that is tried, and each n
 def table_size(items: ItemModel, dataset: Dataset, n_points: int) -> int:
     """How many draws to tabulate. The fewer the persons, the more each one's LOO term varies."""
     cells = items.n_curve_sets * items.structure.n_rows * n_points
+    cells *= int(np.clip(items.n_raters, 1, _MOST_COPIES))  # Python moves it for each rater.
     n_persons = dataset.patterns.n_persons
     fewest = 100 if n_persons >= 2000 or cells > 50_000 else 200
     if n_persons < 500 and cells < 15_000:
         fewest = 400
-    return int(np.clip(_TABLE_CELLS // cells, fewest, 1000 if n_persons < 150 else 400))
+    most = 1000 if n_persons < 150 else 400 if n_persons < 10_000 else fewest
+    return int(np.clip(_TABLE_CELLS // cells, fewest, most))
 
 
 def _widest_spacing(curves: ProbabilityTable, points: Floats) -> float:

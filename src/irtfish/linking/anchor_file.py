@@ -118,7 +118,8 @@ class AnchorFile:
         """Each trait needs anchors from one scale. A testlet's effect changes their meaning."""
         structure, then = sets.applied(responses.patterns.structure, responses.items), self.sets
         answered = np.unique(structure.item[responses.patterns.totals > 0])
-        used = {x: n for n in answered if (x := responses.items[n].name) in set(self.names)}
+        anchored = set(self.names)
+        used = {x: n for n in answered if (x := responses.items[n].name) in anchored}
         for trait, name in enumerate(sets.trait_names):
             members = {x for x, n in used.items() if structure.traits[n] == trait}
             if name and not members:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from irtfish.analysis.checks.thinning import needed_points
 from irtfish.analysis.shifts import effect_sizes, matters, reference_weights
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
@@ -27,9 +28,10 @@ def _drift(table: ProbabilityTable, dataset: Dataset, items: Ints) -> tuple[Floa
     shifts = np.linspace(-4, 4, 33) * unit
     rows = np.flatnonzero(np.isin(table.structure.item, items))
     log_prob = typical.log_prob[0, 0, rows]
-    inside = np.clip(table.points - shifts[:, None], table.points[0], table.points[-1])
-    moved = CubicSpline(table.points, log_prob, axis=1)(inside)
-    ratio = np.exp(np.clip(moved - log_prob[:, None], -300, 30))  # (rows, shifts, points)
+    curves, needed = CubicSpline(table.points, log_prob, axis=1), needed_points(typical, dataset)
+    typical = typical.take_points(needed)
+    moved = curves(np.clip(typical.points - shifts[:, None], table.points[0], table.points[-1]))
+    ratio = np.exp(np.clip(moved - log_prob[:, None, needed], -300, 30))  # (rows, shifts, points)
 
     log_lik = np.zeros((table.structure.n_items, len(shifts)))
     for block in typical.posteriors(dataset):

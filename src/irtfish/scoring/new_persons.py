@@ -32,6 +32,8 @@ from irtfish.scoring.units import Units
 from irtfish.system.tables import rounded
 from irtfish.system.workers import Workers
 
+_NEGLIGIBLE_FACTOR = 1.05  # A 95% interval that is so much too narrow still covers 94%.
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -112,6 +114,11 @@ def score_persons(
     table, notices = _tables(calibration, forms, units, pool)
     for problem in calibration.problems[:1]:
         notices.append(f"The fit is not trusted, so neither are these scores. {problem}")
+    if scale.rating and scale.rating.sd_factor > _NEGLIGIBLE_FACTOR:
+        notices.append(
+            f"A person's ratings depend on each other, which makes the errors "
+            f"{scale.rating.sd_factor:.2f} times as large. Only sd_corrected allows for that."
+        )
     if falling := scale.falling_items:
         notices.append(f"There are no Warm's estimates, as the curve of {falling[0]} falls.")
     trusted = not calibration.problems

@@ -37,6 +37,11 @@ class Progress:
             self.seconds[name] = round(self.seconds.get(name, 0) + time.monotonic() - began, 3)
             self._erase()
 
+    def discard(self, name: str) -> None:
+        """Count the time of a stage whose results are thrown away under `discarded`."""
+        lost = self.seconds.get("discarded", 0) + self.seconds.pop(name, 0)
+        self.seconds["discarded"] = round(lost, 3)
+
     def update(self, fraction: float | None = None) -> None:
         """Show that the current stage is still running, and how far it has come if known."""
         now = time.monotonic()
