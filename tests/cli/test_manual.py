@@ -96,6 +96,12 @@ def test_pisa_guide(tmp_path):
     )
 
 
+def test_examples_of_raters_and_item_properties(tmp_path):
+    assert "reliability 0.79" in follow("raters.md", tmp_path)[0]
+    (tmp_path / "data").unlink()
+    assert "do vs want" in follow("item-properties.md", tmp_path)[0]
+
+
 def test_examples_of_banks(tmp_path):
     follow("scoring.md", tmp_path)
     assert len(pd.read_csv(tmp_path / "results" / "t.csv")) == 766

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from irtfish.core.arrays import Bools, Floats, Ints
 from irtfish.core.survey import Survey
-from irtfish.data.cells import number
 from irtfish.data.options import Reading
 from irtfish.data.roles import matching
+from irtfish.data.variables import numbers_in
 from irtfish.errors import InputError
 from irtfish.wording import counted, listed
 
@@ -26,9 +26,7 @@ def design_columns(reading: Reading) -> list[str]:
 
 def as_numbers(column: pd.Series) -> Floats:
     """Of a categorical column of texts, with NaN for what is no number."""
-    texts = column.cat.categories
-    values = np.array([number(text.lower().replace("−", "-")) for text in texts], dtype=float)
-    return values[column.cat.codes.to_numpy()]
+    return numbers_in(column.cat.categories)[column.cat.codes.to_numpy()]
 
 
 def _one(carried: pd.DataFrame, name: str) -> pd.Series:

@@ -1,7 +1,7 @@
 """Read the columns that describe persons: covariates and groups."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -94,6 +94,11 @@ def read_aside(data: Arranged, reading: Reading, problems: Problems) -> pd.DataF
     return pd.DataFrame(columns, index=pd.RangeIndex(len(data.ids)))
 
 
+def numbers_in(texts: Iterable[str]) -> Floats:
+    """With NaN for what is no number."""
+    return np.array([number(text.lower().replace("−", "-")) for text in texts], dtype=float)
+
+
 def ranges_of(variables: pd.DataFrame) -> dict[str, list[float] | None]:
     return {
         str(name): [float(values.min()), float(values.max())] if values.dtype.kind == "f" else None
@@ -148,9 +153,7 @@ class _Variable:
 
     def _hold(self, column: Column) -> None:
         self.column = column
-        self.values: Floats = np.array(
-            [number(text.lower().replace("−", "-")) for text in column.texts], dtype=float
-        )
+        self.values = numbers_in(column.texts)
 
     def lacking(self) -> set[str]:
         """The texts that stand for no value: the empty one, and the codes in --missing."""
