@@ -77,18 +77,16 @@ def rater_fit(table: ProbabilityTable, dataset: Dataset) -> pd.DataFrame:
     counts = np.repeat(ratings.counts, ratings.answered)
     given = np.bincount(ratings.raters, counts, ratings.n_raters)
     *sums, standardised, lost, lost_of_ends = _sums(table.averaged(), dataset)
-
-    def compared(value: Floats, mean: Floats, variance: Floats, lost: Floats) -> Floats:
-        """(2, raters) The ratio, and its z by Wilson and Hilferty's cube root."""
-        spread = ratio(np.sqrt(np.maximum(variance - lost, _LEAST_VARIANCE * variance)), 3 * mean)
-        times = ratio(value, mean)
-        return np.array([times, ratio(np.cbrt(times) - 1, spread) + spread])
-
-    infit, infit_z = compared(sums[0], sums[1], sums[2], lost)
-    of_ends, ends_z = compared(sums[3], sums[4], sums[5], lost_of_ends)
+    squares, expected, variance, ends, expected_ends, of_ends = sums
+    sd = np.sqrt(np.maximum(variance - lost, _LEAST_VARIANCE * variance))
+    sd_of_ends = np.sqrt(np.maximum(of_ends - lost_of_ends, _LEAST_VARIANCE * of_ends))
+    # Squares take Wilson and Hilferty's cube root, which would make far too much of a count of 0.
+    infit, spread = ratio(squares, expected), ratio(sd, 3 * expected)
+    infit_z = ratio(np.cbrt(infit) - 1, spread) + spread
+    ends_z = ratio(ends - expected_ends, sd_of_ends)
     beyond_chance = ndtri(1 - LEVEL / 2)
     is_erratic = (infit > USUAL_INFIT[1]) & (infit_z > beyond_chance)
-    is_central = (of_ends < FEWEST_ENDS) & (ends_z < -beyond_chance)
+    is_central = (ends < FEWEST_ENDS * expected_ends) & (ends_z < -beyond_chance)
     reasons = [
         "; ".join([ERRATIC] * int(a) + [CENTRAL] * int(b))
         for a, b in zip(is_erratic, is_central, strict=True)
@@ -99,8 +97,8 @@ def rater_fit(table: ProbabilityTable, dataset: Dataset) -> pd.DataFrame:
             "infit": infit,
             "infit_z": infit_z,
             "outfit": ratio(standardised, given),
-            "ends": ratio(sums[3].round(), with_ends),
-            "ends_expected": ratio(sums[4], with_ends),
+            "ends": ratio(ends.round(), with_ends),
+            "ends_expected": ratio(expected_ends, with_ends),
             "ends_z": ends_z,
             "flagged": is_erratic | is_central,
             "reason": reasons,

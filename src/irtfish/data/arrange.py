@@ -16,7 +16,7 @@ from irtfish.data.answers import Answers
 from irtfish.data.cells import MISSING_MARKS, folded, integer, plain, tidy, without_zeros
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
-from irtfish.data.raters import RaterSheets, rater_spelling
+from irtfish.data.raters import RaterSheets
 from irtfish.data.raw_table import Column, RawTable, narrowed
 from irtfish.data.roles import Roles, matching, must_match
 from irtfish.errors import InputError
@@ -191,13 +191,15 @@ def _names(
 ) -> Column:
     """A column that names a person, an item or a rater on every row, and may repeat them."""
     column = _in_file_order(table.columns[name].merged(spelling))
-    if "" in column.texts:
-        row = column.first_row("")
-        mark = table.columns[name].at(row).strip()
-        otherwise = f", or name the column in --keep if {mark} is a name" if tidy(mark) else ""
-        problems.add(f"Column {name} is empty on {table.place(row)}. Fill it in{otherwise}.")
+    is_kept = matching(reading.keep, [name])
+    # With raters, the rows that lack a name would pass for one person's, or one rater's.
+    marks = MISSING_MARKS if reading.rater and not is_kept else {""}
+    for mark in (text for text in column.texts if text.casefold() in marks):
+        otherwise = f", or name the column in --keep if {mark} is a name" if mark else ""
+        place = table.place(column.first_row(mark))
+        problems.add(f"Column {name} is empty on {place}. Fill it in{otherwise}.")
         raise problems.error()
-    if not matching(reading.keep, [name]):
+    if not is_kept:
         _refuse_respelled(column, table, problems)
     return column
 
@@ -206,8 +208,7 @@ def _sheets(
     table: RawTable, person: Column, name: str, reading: Reading, problems: Problems
 ) -> tuple[RaterSheets, Ints]:
     """With the sheet that each row belongs to. They are counted in the file's order."""
-    is_kept = matching(reading.keep, [name])  # NA may be a rater's initials.
-    rater = _names(table, name, without_zeros if is_kept else rater_spelling, reading, problems)
+    rater = _names(table, name, without_zeros, reading, problems)
     sheet_of, pairs = pd.factorize(person.index.astype(np.int64) * len(rater.texts) + rater.index)
     of_person, of_rater = np.divmod(pairs, len(rater.texts))
     ids = np.array(person.texts, dtype=object)

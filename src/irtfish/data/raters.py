@@ -11,15 +11,9 @@ from scipy.sparse import csr_array
 
 from irtfish.core.arrays import Ints
 from irtfish.data import limits
-from irtfish.data.cells import MISSING_MARKS, in_natural_order, without_zeros
+from irtfish.data.cells import in_natural_order
 from irtfish.errors import InputError
 from irtfish.wording import listed
-
-
-def rater_spelling(text: str) -> str:
-    """Empty for a mark that stands for no value."""
-    text = without_zeros(text)
-    return "" if text.casefold() in MISSING_MARKS else text
 
 
 @dataclass(frozen=True)

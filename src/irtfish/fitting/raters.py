@@ -18,7 +18,7 @@ from irtfish.data.coded import Responses
 from irtfish.fitting.estimates import LabelledDraws, summary
 from irtfish.results.fit import Fault
 from irtfish.scoring.fair_averages import code_values
-from irtfish.wording import counted, listed
+from irtfish.wording import listed
 
 _MOST_NAMED = 10  # raters.csv has the rest.
 
@@ -110,19 +110,21 @@ def rater_faults(raters: pd.DataFrame | None) -> Iterator[tuple[float, Fault]]:
     erratic, central = (raters[raters["reason"].str.contains(x)] for x in (ERRATIC, CENTRAL))
 
     def named(found: pd.DataFrame, doing: str) -> str:
-        share = f"{len(found):,} of {counted(len(raters), 'rater')}"
-        return f"{share} {'is' if len(found) == 1 else 'are'} {doing}: {listed(found['rater'], 5)}."
+        if len(found) == 1:
+            return f"Rater {listed(found['rater'])} is {doing}, with"
+        share, names = f"{len(found):,} of {len(raters):,}", listed(found["rater"], 5)
+        return f"Raters {names} are {doing}, which is {share}. The first has"
 
     if len(erratic) and _beyond_chance(erratic["infit_z"].tolist(), len(raters)):
         erratic = erratic.sort_values("infit_z", ascending=False, kind="stable")
         infit = erratic["infit"].iloc[0]
-        problem = f"{named(erratic, 'erratic')} The clearest case has an infit of {infit:.2f}."
+        problem = f"{named(erratic, 'erratic')} an infit of {infit:.2f}."
         yield (infit - 1) / (USUAL_INFIT[1] - 1), Fault("erratic_raters", problem, remedy)
     if len(central) and _beyond_chance(central["ends_z"].tolist(), len(raters)):
         central = central.sort_values("ends_z", kind="stable")
         ends, expected = central[["ends", "ends_expected"]].iloc[0]
         problem = (
-            f"{named(central, 'avoiding the ends of the scale')} The clearest case has {ends:.0%} "
+            f"{named(central, 'avoiding the ends of the scale')} {ends:.0%} "
             f"of the ratings there, where the model expects {expected:.0%}."
         )
         yield (1 - ends / expected) / (1 - FEWEST_ENDS), Fault("central_raters", problem, remedy)

@@ -117,12 +117,12 @@ def fit_from(
         traits = trait_table(sections, table, dataset, measures.moments)
         mean, sd = measures.moments[0]
         reliable = reliability(mean, sd, dataset.sizes)
-        of_each = [reliable] if traits is None else traits["reliability_alone"].tolist()
         raters = rater_table(variables, responses, link.fitted_table, checked if checks else None)
         rating = None
         if raters is not None:
             rating = rating_dependence(link.fitted_table, dataset, reliable, model.program.rng)
             reliable = rating.reliability
+        of_each = [reliable] if traits is None else traits["reliability_alone"].tolist()
         falling = tuple(
             name
             for x in sections

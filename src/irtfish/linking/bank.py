@@ -157,7 +157,9 @@ def read_bank(path: str, banking: Banking) -> Bank:
     if modelling.guessing and not guesses:
         raise InputError(f"{path} has no guessing, which {banking.model} needs in a column c.")
     is_users = file.model is not None and file.model.endswith(".stan")
-    model = named or models.find("fishburn1" if is_users else file.model or "fishburn1")[0]
+    model = named or (
+        models.find(file.model)[0] if file.model and not is_users else models.default(False)
+    )
     if is_users or not has_curves(model):
         raise InputError(
             f"The curves of {file.model or model.name} are known only to its Stan file. Score "

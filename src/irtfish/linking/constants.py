@@ -19,7 +19,7 @@ METHODS = ("stocking-lord", "haebara")
 _SCORES = np.linspace(-4, 4, 33)  # in SDs of the base population
 _ROOT_WEIGHT = np.exp(-(_SCORES**2) / 4)
 _NUDGE, _SETTLED, _MOST_STEPS = 1e-6, 1e-6, 100
-_BLOCK_CELLS = 2_000_000  # of the curves at once, to bound memory
+BLOCK_CELLS = 2_000_000  # of the curves at once, to bound memory
 Values = Mapping[str, Floats]
 
 
@@ -139,7 +139,7 @@ class CommonItems:
             len(base[self.base.model.location]),
             structure_of(self.items).n_rows * len(_SCORES),
         )
-        for part in np.array_split(np.arange(n_draws), -(-n_draws * cells // _BLOCK_CELLS)):
+        for part in np.array_split(np.arange(n_draws), -(-n_draws * cells // BLOCK_CELLS)):
             sides = [{name: x[part] for name, x in values.items()} for values in (base, new)]
             found.append(
                 self._matched(sides[0], sides[1], found[0][0].repeat(len(part), 0), method)

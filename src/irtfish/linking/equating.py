@@ -1,7 +1,5 @@
 """Equate one form's sum scores to another's, as Kolen and Brennan (2014, chapter 6) describe."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -10,19 +8,18 @@ from irtfish.core.arrays import Floats
 from irtfish.core.names import GUESSING
 from irtfish.data.coded import structure_of
 from irtfish.linking.bank import Bank
+from irtfish.linking.constants import BLOCK_CELLS, Values
 
 # In SDs of the new population, and wide enough for any curve to flatten out.
 _SCORES = 2 * np.sinh(np.linspace(-3.7, 3.7, 149))
 _POPULATION = np.linspace(-6, 6, 121)
-_BLOCK_CELLS = 2_000_000  # of the curves at once, to bound memory
-Values = Mapping[str, Floats]
 
 
 def _true_scores(bank: Bank, values: Values, traits: Floats) -> tuple[Floats, Floats, int]:
     """Their curve (draws, points), the lowest that guessing allows (draws,), and the highest."""
     items = bank.items
     structure, parts = structure_of(items), []
-    n_blocks = -(-traits.size * structure.n_rows // _BLOCK_CELLS)
+    n_blocks = -(-traits.size * structure.n_rows // BLOCK_CELLS)
     for part in np.array_split(np.arange(len(traits)), min(n_blocks, len(traits))):
         log_prob = bank.log_prob(items, {name: x[part] for name, x in values.items()}, traits[part])
         parts.append(structure.category @ np.exp(log_prob))

@@ -202,7 +202,7 @@ def named_rows(
     """
 
     def shown(names: Sequence[str]) -> list[str]:
-        return [shortened(name, 20) for name in names] if len(names) <= MOST_NAMED_ROWS else []
+        return [shortened(name, 26) for name in names] if len(names) <= MOST_NAMED_ROWS else []
 
     left = 12 + 5.2 * max([4, *map(len, shown(names) + shown(beside))])
     y = Axis(len(names) - 0.3, -0.7, list(enumerate(shown(names))))
