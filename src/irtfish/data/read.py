@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irtfish.core.arrays import Ints
-from irtfish.core.ratings import folded, without_persons
+from irtfish.core.ratings import without_persons
 from irtfish.data.anchored import anchors_alone
-from irtfish.data.answers import Answers, without_absentees
-from irtfish.data.arrange import Arranged, arrange, declared_missing
+from irtfish.data.answers import without_absentees
+from irtfish.data.arrange import Arranged, arrange
+from irtfish.data.assemble import assembled
 from irtfish.data.cells import plain
 from irtfish.data.codebook import Codebook, read_codebook, right_answers
-from irtfish.data.coded import Coding, Item, Responses, structure_of
+from irtfish.data.coded import Coding, Item, Responses
 from irtfish.data.coherence import screen_correlations, screen_links
-from irtfish.data.collapse import collapse, indicators
-from irtfish.data.conditioning import COMPONENT, components, conditioning_for, describe_conditioning
+from irtfish.data.conditioning import COMPONENT
 from irtfish.data.key import keyed_items
 from irtfish.data.layout import laid_out, report_strings, report_transposed
 from irtfish.data.options import Reading
@@ -32,11 +31,10 @@ from irtfish.data.roles import abridged, assign_roles, matching
 from irtfish.data.screening import UNWEIGHTED, WEIGHT_NAME
 from irtfish.data.sources import Source, read_table
 from irtfish.data.strays import report_strays
-from irtfish.data.survey import design_columns, survey_of
-from irtfish.data.variables import ranges_of, read_aside, read_variables, without_incomplete
+from irtfish.data.survey import design_columns
+from irtfish.data.variables import ranges_of, without_incomplete
 from irtfish.errors import InputError
-from irtfish.system.threads import spread
-from irtfish.wording import counted, listed
+from irtfish.wording import listed
 
 
 def read_responses(
@@ -188,7 +186,7 @@ def _screened(
             *(item.name for item in data.items if item.name not in used),
         ),
     )
-    responses = _coded([scale.answers for scale in plan.scales], coding, data, reading, problems)
+    responses = assembled([scale.answers for scale in plan.scales], coding, data, reading, problems)
     if not problems.hopeless and len(items) > 1:
         as_given = without_persons(responses.patterns)
         screen_correlations(as_given, plan, curves_may_fall, one_trait, problems)
@@ -282,7 +280,7 @@ def read_coded(
     if coding.omitted == "wrong":
         present = without_absentees(present, len(data.ids))
 
-    responses = _coded(present, coding, data, reading, problems)
+    responses = assembled(present, coding, data, reading, problems)
     if problems:
         raise problems.error()
     if len(present) < len(coding.items):
@@ -307,56 +305,3 @@ def _note_left_out(names: Sequence[str], problems: Problems) -> None:
         problems.notices.append(
             f"{listed(weights, most=3)} may hold sampling weights. {UNWEIGHTED}"
         )
-
-
-def _coded(
-    present: Sequence[Answers], coding: Coding, data: Arranged, reading: Reading, problems: Problems
-) -> Responses:
-    """Apply the coding to the items that are present, and collapse the persons."""
-    chosen = indicators(structure_of(coding.items), _categories(present, coding), len(data.ids))
-    rated = None
-    if data.sheets:
-        coding = replace(coding, raters=coding.raters or data.sheets.raters_of(chosen))
-        rated = data.sheets.rated(chosen, coding.raters)
-        chosen, data = folded(rated, chosen.shape[1]), data.by_person()
-    counted_in = np.diff(chosen.indptr) > 0
-    explained = counted_in if data.incomplete is None else counted_in | data.incomplete
-    if len(silent := data.ids[~explained]):
-        who = listed(silent) if len(silent) <= 5 else f"first {silent[0]}"
-        problems.notices.append(
-            f"Left out {counted(len(silent), 'person')} with no response ({who})."
-        )
-    if data.row_counts is not None:
-        counted_in &= data.row_counts > 0
-    if not counted_in.any():
-        if not problems:
-            lacking = "" if data.incomplete is None else " with a value of every covariate"
-            problems.add(f"Nobody in the data{lacking} responded to any item.")
-        raise problems.error()
-    people = read_variables(data, reading, counted_in, problems, coding.variables)
-    aside = read_aside(data, reading, problems)
-    survey = survey_of(aside, reading, counted_in, data.ids, problems.notices)
-    if reading.conditioning:
-        missing = declared_missing(reading.missing, data.table.columns)
-        if not coding.conditioning:
-            names = matching(reading.conditioning, list(aside.columns))
-            frame = aside[[name for name in names if name not in people]]
-            found = conditioning_for(frame, counted_in, missing, data.roles.factors)
-            coding = replace(coding, conditioning=dict(found))
-            problems.notices.append(describe_conditioning(found))
-        people = people.join(components(coding.conditioning, aside, missing))
-    patterns, variables, pattern_of, digest = collapse(
-        coding.items, chosen, data.row_counts, people, rated
-    )
-    digest += survey.digest if survey else ""
-    parts = patterns, variables, data.ids, pattern_of, data.row_counts, coding, digest
-    carried = aside[matching(reading.carry, list(aside.columns))]
-    return Responses(coding.items, *parts, survey=survey, carried=carried)
-
-
-def _categories(present: Sequence[Answers], coding: Coding) -> list[tuple[Ints, Ints]]:
-    """For each of the coding's items, the persons who responded and their categories."""
-    coded = spread(lambda item: item.coded(coding.category_of[item.name]), present)
-    by_name = dict(zip((item.name for item in present), coded, strict=True))
-    nobody = np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int8)
-    return [by_name.get(item.name, nobody) for item in coding.items]

@@ -8,7 +8,7 @@ from irtfish.cmdstan.density import ChainSettings
 from irtfish.cmdstan.program import StanFailure
 from irtfish.core.arrays import Floats
 from irtfish.core.draws import Draws
-from irtfish.inference.curvature import Curvature, curvature_at
+from irtfish.inference.curvature import MOST_FOR_HESSIAN, Curvature, curvature_at
 from irtfish.inference.mode import Mode
 from irtfish.inference.proposal import Proposal, fitted_proposal
 from irtfish.inference.target import Target
@@ -18,6 +18,7 @@ _LEAST_SAVING = 3  # all patterns, over those of a subsample for the Hessian
 _MOST_FROM_SUBSAMPLE = 0.5  # variance of the log weights, beyond which all the data are used
 # The pairs of gradients in a round: more, where they take no more than this much of Target.cost().
 _PAIRS, _SPARE_COST = (16, 150), 8000
+_USUAL_GRADIENTS_OF_NUTS = 50_000
 _FEW_RATERS = 30
 _TYPICAL_DRAWS = 200  # enough to show the outer 1%, where the grid is tried
 # Each chain multiplies the variances by up to ten or so. Less growth than this is noise.
@@ -70,6 +71,8 @@ def around_mode(mode: Mode) -> Approximation | None:
     point, proposal = items.prior.unconstrained(values), None
     n_pairs = int(np.clip(_SPARE_COST / target.cost(), *_PAIRS))
     for data in _for_hessian(target, len(point)):
+        why = f"the curvature takes a pass over the data for each of {len(point):,} parameters"
+        data.warn_if_slow(len(point) * (len(point) <= MOST_FOR_HESSIAN), why)
         if (curvature := _curvature(data, point)) and curvature.is_concave:
             parents, rng = items.parents(values, len(point)), items.program.rng
             proposal = fitted_proposal(target.bare_density, point, curvature, parents, n_pairs, rng)
@@ -93,7 +96,8 @@ def around_typical_draw(start: Approximation) -> Approximation:
     Pooling can make items with few responses nearly equal at the mode, which then shows neither
     their variances nor their curves. So both are found afresh where each chain ends.
     """
-    found = start
+    found, why = start, "each of many parameters has few responses, so NUTS will be needed"
+    start.centre.target.warn_if_slow(_USUAL_GRADIENTS_OF_NUTS, why)
     for _ in range(_MOST_SHORT_CHAINS):
         target, variances = found.centre.target, found.variances
         settings = ChainSettings(

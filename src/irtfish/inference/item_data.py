@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from irtfish.cmdstan.files import stan_tuple
+from irtfish.core import shapes
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.structure import TestStructure
 from irtfish.core.testlets import Bundles
@@ -93,6 +94,20 @@ def bundle_data(
         "irt_n_bundled": len(rows_before) - 1,
         "irt_n_bundled_rows": len(rows),
         "irt_bundles": stan_tuple(rows, rows_before, before.astype(int), trait[:-1]),
+    }
+
+
+def shape_data(flexible: bool) -> dict[str, Any]:
+    amplitudes = shapes.amplitudes() if flexible else np.zeros((0, 0))
+    scores = shapes.STANDARD_SCORES if flexible else np.zeros(0)
+    return {
+        "irt_n_shapes": amplitudes.shape[1],
+        "irt_n_waves": len(amplitudes),
+        "irt_n_shape_points": len(scores),
+        "irt_frequency": shapes.FREQUENCY,
+        "irt_shapes": stan_tuple(
+            amplitudes, scores, shapes.waves(scores) @ amplitudes if flexible else ()
+        ),
     }
 
 

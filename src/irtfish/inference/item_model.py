@@ -11,20 +11,17 @@ from irtfish.analysis.dif import DifOrigins, centred, dif_origins
 from irtfish.cmdstan.density import LogDensity, Start
 from irtfish.cmdstan.files import stan_tuple
 from irtfish.cmdstan.program import Program
-from irtfish.core import shapes
 from irtfish.core.anchors import Anchors
 from irtfish.core.arrays import Bools, Floats, Ints
-from irtfish.core.correlations import correlation_matrices
 from irtfish.core.draws import Draws
-from irtfish.core.joint import JointPopulation
-from irtfish.core.names import GUESSING, PARTIAL, POPULATION, TESTLET_SD
-from irtfish.core.population import Moments, Population
+from irtfish.core.names import GUESSING, POPULATION, TESTLET_SD
 from irtfish.core.quadrature import Quadrature
 from irtfish.core.structure import TestStructure
 from irtfish.core.table import ProbabilityTable
 from irtfish.errors import InputError
 from irtfish.inference import spreads
-from irtfish.inference.item_data import item_data, rated_data
+from irtfish.inference.emitted import by_point, population_of
+from irtfish.inference.item_data import item_data, rated_data, shape_data
 from irtfish.inference.packing import no_responses
 from irtfish.models import Model
 from irtfish.options import Modelling
@@ -41,20 +38,6 @@ _PROJECTIONS: dict[str, Callable[[Floats], Floats]] = {
     "simplex": lambda x: x / x.sum(axis=-1, keepdims=True),
     "unit_vector": lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True),
 }
-
-
-def _shape_data(flexible: bool) -> dict[str, Any]:
-    amplitudes = shapes.amplitudes() if flexible else np.zeros((0, 0))
-    scores = shapes.STANDARD_SCORES if flexible else np.zeros(0)
-    return {
-        "irt_n_shapes": amplitudes.shape[1],
-        "irt_n_waves": len(amplitudes),
-        "irt_n_shape_points": len(scores),
-        "irt_frequency": shapes.FREQUENCY,
-        "irt_shapes": stan_tuple(
-            amplitudes, scores, shapes.waves(scores) @ amplitudes if flexible else ()
-        ),
-    }
 
 
 @dataclass(frozen=True)
@@ -215,7 +198,7 @@ class ItemModel:
             "irt_unit_sd": int(self.modelling.slopes and not self.anchors),
             "irt_dif": int(bool(self.modelling.dif)),
             "irt_slope_dif_weight": self.slope_weights.ravel(),
-            **_shape_data(self.is_flexible),
+            **shape_data(self.is_flexible),
             "irt_n_nodes": len(nodes),
             "irt_nodes": nodes,
             "irt_nodes_fixed": int(fixed),
@@ -345,39 +328,15 @@ class ItemModel:
         return exact
 
     def _assembled(self, draws: Draws, emitted: Draws, points: Floats) -> ProbabilityTable:
-        def by_point(variable: str, *shape: int) -> Floats:
-            """(draws, ..., points) Stan lists a variable with its first index running fastest."""
-            return (
-                emitted[variable]
-                .reshape(len(draws), *shape[:-1], len(points), shape[-1])
-                .swapaxes(-1, -2)
-                .copy()
-            )
-
         shape = (len(draws), self.n_curve_sets, self.structure.n_rows, len(points))
         log_prob = np.empty(shape, emitted.values.dtype)
         free_rows = np.isin(self.structure.item, self.free)
-        log_prob[:, :, free_rows] = by_point("irt_table", self.n_curve_sets, int(free_rows.sum()))
+        log_prob[:, :, free_rows] = by_point(
+            emitted["irt_table"], self.n_curve_sets, int(free_rows.sum()), len(points)
+        )
         log_prob[:, :, ~free_rows] = self.anchor_log_prob(points)
         np.maximum(log_prob, _LOWEST_LOG_PROB, out=log_prob)
-        n_traits, amplitude = self.structure.n_traits, emitted["irt_amplitude"].astype(np.float64)
-        parts = [
-            by_point(name, n_traits * self.n_groups) for name in ("irt_log_weight", "irt_tilt")
-        ]
-        parts.append(emitted["irt_normal_sd"].astype(np.float64))
-        by_trait = zip(*(np.split(part, n_traits, axis=1) for part in parts), strict=True)
-        traits = [
-            Population(
-                **vars(Moments.of(draws, trait)),
-                log_density=density,
-                tilt=tilt,
-                normal_sd=sd,
-                amplitude=amplitude,
-            )
-            for trait, (density, tilt, sd) in enumerate(by_trait)
-        ]
-        correlation = correlation_matrices(draws[PARTIAL])
-        population = JointPopulation.joining(traits, correlation, draws[TESTLET_SD])
+        population = population_of(draws, emitted, len(points))
         severity = draws.severity if self.n_raters else None
         return ProbabilityTable(
             self.structure, Quadrature(points), log_prob, population, severity=severity

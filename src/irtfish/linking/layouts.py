@@ -96,6 +96,11 @@ def _locations(row: dict[str, float], model: Model | None) -> tuple[Floats, list
         raise ValueError("scores its categories other than 0, 1, 2 and so on")
     if "b0" in row or (thresholds and ("b" in row or "d" in row or steps)):
         raise ValueError("has more than one set of locations")
+    if thresholds[1:] and row.get("c"):
+        raise ValueError(
+            "has several thresholds and a c. Only binary items have guessing. If c is the item's "
+            "shift in mirt's rating scale model, give each item's own thresholds in its place"
+        )
     if "b" in row and steps:
         return row["b"] - np.array([row[name] for name in steps if name != "d0"]), []
     if names := thresholds or ["b"] * ("b" in row):
