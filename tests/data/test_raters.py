@@ -79,7 +79,7 @@ def test_a_covariate_on_one_of_a_persons_rows_will_do():
         (pd.concat([ESSAYS, ESSAYS[:1]]).melt(["idstud", "rater"]), LONG, "person, item and rater"),
         (ESSAYS.replace({"db03": None}), WIDE, "Column rater is empty"),
         (ESSAYS.replace({"db03": "NA"}), WIDE, "--keep if NA is a name"),
-        (ESSAYS.replace({100020106: "n/a"}), WIDE, "Column idstud is empty"),
+        (ESSAYS.replace({100020106: "n/a"}), WIDE, "Column idstud has n/a, a mark for no value"),
         (ESSAYS.replace({"db03": "DB01"}), WIDE, "Spell them alike"),
         (ESSAYS.assign(n=1), WIDE | {"count": "n"}, "cannot go with --count"),
         (ESSAYS, {"id": "rater", "rater": "rater"}, "two jobs"),

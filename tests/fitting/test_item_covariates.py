@@ -86,7 +86,12 @@ def test_the_folder_has_predictions_and_serves_as_values(tmp_path):
 
 def test_numbers_may_stand_for_kinds_of_item(tmp_path):
     book = saved(BOOK.assign(kind=BOOK["btype"].factorize()[0] + 1), tmp_path)
-    options = {"codebook": book, "item_covariates": "kind", "categorical": "kind"}
+    options = {
+        "codebook": book,
+        "item_covariates": "Kind",
+        "categorical": "kind",
+        "reference": "KIND=1",
+    }
     fit = quick(DATA / "aggression.csv", "gpcm", **options)
     assert rows(fit, "item_coefficient")["category"].tolist() == ["2 vs 1", "3 vs 1"]
     assert (rows(fit, "item_coefficient")["q2.5"].to_numpy() > [-0.2, 0.5]).all()

@@ -227,6 +227,34 @@ def test_raters_that_nothing_links_are_named():
     assert any("links (xr1 and xr2) to the other raters" in text for text in fit.findings)
 
 
+def test_raters_of_different_items_and_raters_of_one_code_are_named():
+    frame = sample("pcm", 6, 200, each=4)[0]
+    first_two = frame["rater"].isin(["r1", "r2"])
+    frame.loc[first_two, ["i1", "i2"]] = frame.loc[~first_two, ["i3", "i4"]] = np.nan
+    frame.loc[frame["rater"] == "r1", ["i3", "i4"]] = 3
+    fit = quick(frame, "pcm", **BRIEF)
+    assert fit.raters["subset"].tolist() == [1, 1, 2, 2]
+    findings = " ".join(fit.findings)
+    assert (
+        "No item in common links (r3 and r4)" in findings and "ratings of r1 are at one" in findings
+    )
+    with pytest.raises(InputError, match="Every person has a single rating"):
+        quick(
+            frame[first_two]
+            .drop_duplicates("id")[["id", "rater", "i3"]]
+            .assign(rater=["a", "b"] * 100, i3=[0, 0, 1, 1] * 50),
+            rater="rater",
+        )
+
+
+def test_a_short_form_is_for_an_average_rater(tmp_path):
+    essays().items.to_csv(tmp_path / "items.csv", index=False)
+    of_fit, of_bank = (
+        irtfish.form(x, "k1,k2", quiet=True) for x in (essays(), tmp_path / "items.csv")
+    )
+    assert of_fit.table["mean"].to_numpy() == pytest.approx(of_bank.table["mean"], abs=0.05)
+
+
 def test_single_ratings_and_single_items_say_what_they_cannot_show():
     frame, _ = sample("pcm", 7, 300)
     once = quick(frame.drop_duplicates("id"), "pcm", checks=True, **BRIEF)
@@ -291,6 +319,12 @@ def test_simulated_raters_follow_their_severities_and_a_plan_recovers_them(tmp_p
     seen = made.persons["trait"].to_numpy().repeat(3) - severity[frame["rater"]].to_numpy()
     expected = probabilities("pcm", seen, truth.loc["threshold"]["value"][:4]) @ range(5)
     assert (frame["i1"] - expected).groupby(frame["rater"]).mean().abs().max() < 0.05
+
+    made.parameters.to_csv(tmp_path / "values.csv", index=False)
+    again = irtfish.simulate("pcm", values=tmp_path / "values.csv", persons=10, seed=2, quiet=True)
+    assert again.parameters.query("parameter == 'severity'")["value"].tolist() == pytest.approx(
+        severity.tolist()
+    )
 
     plan = tmp_path / "plan.toml"
     plan.write_text(

@@ -18,15 +18,32 @@ ERRATIC, CENTRAL = "rates erratically", "avoids the ends of the scale"
 _LEAST_VARIANCE = 0.25
 
 
-def subsets(ratings: Ratings) -> Ints:
-    """(raters,) Raters share a number if a chain of persons joins them. The largest set is 1."""
+def _by_size(labels: Ints) -> Ints:
+    """Counted from 1, with the commonest first."""
+    _, found, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    return np.asarray(np.argsort(np.argsort(-sizes, kind="stable"))[found] + 1)
+
+
+def _joined_by(shared: Ints, ratings: Ratings) -> Ints:
+    """(raters,) Their sets, if any two ratings with the same label (ratings,) join their raters."""
     from scipy.sparse.csgraph import connected_components  # slow to import
 
-    sheets, size = ratings.sheets, ratings.n_raters
-    first = sheets.rater[np.searchsorted(sheets.pattern, sheets.pattern)]
-    links = coo_array((np.ones(len(first), bool), (first, sheets.rater)), (size, size))
-    found = connected_components(links, directed=False)[1]
-    return np.asarray(np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found] + 1)
+    rater, someone = ratings.raters, np.zeros(shared.max() + 1, dtype=int)
+    someone[shared] = rater
+    links = coo_array(
+        (np.ones(len(rater), bool), (someone[shared], rater)), (ratings.n_raters,) * 2
+    )
+    return _by_size(connected_components(links, directed=False)[1])
+
+
+def subsets(ratings: Ratings) -> Ints:
+    """(3, raters) The sets that chains of persons join, those that items join, and those of both.
+
+    Two severities can be compared only within a set of the last kind. The largest of each is 1.
+    """
+    by_persons = _joined_by(np.repeat(np.arange(len(ratings)), ratings.answered), ratings)
+    by_items = _joined_by(ratings.structure.item[ratings.rows], ratings)
+    return np.array([by_persons, by_items, _by_size(by_persons * ratings.n_raters + by_items)])
 
 
 def _terms(curves: Curves) -> Floats:

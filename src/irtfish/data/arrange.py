@@ -195,9 +195,13 @@ def _names(
     # With raters, the rows that lack a name would pass for one person's, or one rater's.
     marks = MISSING_MARKS if reading.rater and not is_kept else {""}
     for mark in (text for text in column.texts if text.casefold() in marks):
-        otherwise = f", or name the column in --keep if {mark} is a name" if mark else ""
         place = table.place(column.first_row(mark))
-        problems.add(f"Column {name} is empty on {place}. Fill it in{otherwise}.")
+        problems.add(
+            f"Column {name} has {mark}, a mark for no value, on {place}. Fill it in, or name the "
+            f"column in --keep if {mark} is a name."
+            if mark
+            else f"Column {name} is empty on {place}. Fill it in."
+        )
         raise problems.error()
     if not is_kept:
         _refuse_respelled(column, table, problems)

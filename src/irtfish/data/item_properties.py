@@ -59,8 +59,11 @@ def item_properties(
     modelling: Modelling, categorical: Sequence[str], items: Sequence[str], codebook: Codebook
 ) -> tuple[ItemProperties | None, list[str]]:
     """With notices. `categorical` names the columns whose numbers stand for kinds of item."""
-    if not (asked := list(dict.fromkeys(modelling.item_covariates))):
+    # A codebook's columns go by any case, and keep the spelling of --item-covariates.
+    spelled = {name.lower(): name for name in modelling.item_covariates}
+    if not (asked := list(spelled.values())):
         return None, []
+    categorical = [spelled.get(name.lower(), name) for name in categorical]
     if unknown := [name for name in asked if name.lower() not in codebook.columns]:
         known = f" It has {listed(codebook.columns)}." if codebook.columns else ""
         raise InputError(
@@ -80,7 +83,9 @@ def item_properties(
             f"{n_effects + _SPARE_ITEMS} items, and there are {len(items)}. Name fewer columns, or "
             "merge some levels."
         )
-    references = {name: level for name, level in modelling.references.items() if name in asked}
+    references = {
+        spelled[k.lower()]: x for k, x in modelling.references.items() if k.lower() in spelled
+    }
     regression = regression_on(given, np.ones(len(items)), references)
     # No prior depends on the predictors' units, so they stay as the codebook has them.
     terms = tuple(Term(term.column, term.level) for term in regression.terms)

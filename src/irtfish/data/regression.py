@@ -111,8 +111,12 @@ def _levels(column: pd.Series, reference: str | None) -> tuple[str, ...]:
 def regression_for(responses: Responses, modelling: Modelling) -> LatentRegression:
     variables, counts = responses.variables, responses.patterns.counts
     group, weight = group_column(modelling), responses.pattern_weight
-    of_items = set(modelling.item_covariates) - set(variables)
-    references = {name: x for name, x in modelling.references.items() if name not in of_items}
+    of_items = {name.lower() for name in modelling.item_covariates}
+    references = {
+        name: level
+        for name, level in modelling.references.items()
+        if name in variables or name.lower() not in of_items
+    }
     if group:
         group, *others = matching([group], list(map(str, variables.select_dtypes("category"))))
         if others:
@@ -165,7 +169,8 @@ def _refuse_collinear(regression: LatentRegression, matrix: Floats) -> None:
     determined = left < 1e-6 * np.linalg.norm(centred, axis=0)
     if determined.any():
         column = regression.terms[determined.argmax()].column
+        of_groups = " or the groups" if regression.group else ""
         raise InputError(
-            f"Covariate {column!r} is fully determined by the other covariates or the groups. "
+            f"Covariate {column!r} is fully determined by the other covariates{of_groups}. "
             "Leave one of them out."
         )

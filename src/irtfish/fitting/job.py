@@ -183,7 +183,7 @@ def prepare(
         responses = replace(
             responses, notices=(*responses.notices, *anchors.notices(responses, modelling))
         )
-    refusals.refuse_one_rater(responses)
+    refusals.refuse_too_few_ratings(responses)
     item_names, codebook = [item.name for item in responses.items], described or responses.codebook
     properties, of_properties = item_properties(
         modelling, reading.categorical, item_names, codebook

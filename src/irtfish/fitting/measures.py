@@ -55,7 +55,7 @@ def measure(
     scored, merged_into = dataset.merged_by_score(posterior.sufficient)
 
     for_scores = stored.take(slice(n_scoring))
-    fair = FairAverages(for_scores, job.responses.items)
+    fair = FairAverages(for_scores, job.responses.items, dataset.patterns)
 
     def extra(block: TraitPosteriors) -> Columns:
         return dict(zip(_ADDITIVE, block.moments(), strict=True)) | fair.of(block)

@@ -10,8 +10,10 @@ from irtfish.analysis.checks.reference import LEVEL
 from irtfish.analysis.checks.sizes import FEWEST_ENDS, USUAL_INFIT
 from irtfish.analysis.rater_fit import CENTRAL, ERRATIC, rater_fit, subsets
 from irtfish.analysis.rating_dependence import RatingDependence
+from irtfish.core.arrays import Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.names import SEVERITY
+from irtfish.core.patterns import Patterns
 from irtfish.core.ratings import Ratings
 from irtfish.core.table import ProbabilityTable
 from irtfish.data.coded import Responses
@@ -20,6 +22,7 @@ from irtfish.results.fit import Fault
 from irtfish.scoring.fair_averages import code_values
 from irtfish.wording import listed
 
+_FEWEST_ALIKE = 10  # ratings. Fewer may all be at one end by chance, and the prior keeps them near.
 _MOST_NAMED = 10  # raters.csv has the rest.
 
 
@@ -42,24 +45,43 @@ def rater_table(
         persons=np.bincount(sheets.rater, sheets.patterns.counts).astype(np.int64),
         ratings=given.astype(np.int64),
         observed_average=points / given,
-        subset=subsets(ratings),
+        subset=subsets(ratings)[2],
     )
     return frame.join(rater_fit(table, checked)) if checked else frame
 
 
-def _of_links(raters: pd.DataFrame) -> Iterator[str]:
-    apart = raters[raters["subset"] > 1]
+def _of_links(ratings: Ratings, names: "pd.Series[str]") -> Iterator[str]:
+    def apart(labels: Ints) -> str:
+        sets = [f"({listed(x, _MOST_NAMED)})" for _, x in names.groupby(labels)]
+        return listed(sets[1:], _MOST_NAMED, 1000)
+
+    by_persons, by_items, _ = subsets(ratings)
     consequence = (
         "A severe rater then looks the same as weak candidates, so their severities and their "
         "persons' scores are right only if the work was handed out at random."
     )
-    if len(apart) == len(raters) - 1:
+    if by_persons.max() == len(names):
         yield f"No person was rated by two raters, so nothing links any of them. {consequence}"
-    elif len(apart):
-        sets = [f"({listed(x, _MOST_NAMED)})" for _, x in apart.groupby("subset")["rater"]]
+    elif by_persons.max() > 1:
+        yield f"No chain of persons links {apart(by_persons)} to the other raters. {consequence}"
+    if by_items.max() > 1:
         yield (
-            f"No chain of persons links {listed(sets, _MOST_NAMED, 1000)} to the other raters. "
-            f"{consequence}"
+            f"No item in common links {apart(by_items)} to the other raters. A severe rater then "
+            "looks the same as a hard item, so the prior sets the differences between those sets' "
+            "severities, and between their items."
+        )
+
+
+def _of_extremes(ratings: Ratings, raters: pd.DataFrame) -> Iterator[str]:
+    structure = ratings.structure
+    share = (structure.category / (structure.n_categories[structure.item] - 1))[ratings.rows]
+    mean = np.bincount(ratings.raters, share) / np.bincount(ratings.raters)
+    extreme = raters["rater"][np.isin(mean, [0, 1]) & (raters["ratings"] >= _FEWEST_ALIKE)]
+    if len(extreme):
+        yield (
+            f"All the ratings of {listed(extreme, _MOST_NAMED)} are at one end of the scale, so "
+            "the data set no limit to that severity. As the severities sum to 0, it moves all the "
+            "others, the items and the fair averages. Consider leaving those rows out."
         )
 
 
@@ -89,11 +111,12 @@ def _of_dependence(found: RatingDependence, n_items: int) -> str:
 
 
 def rater_findings(
-    raters: pd.DataFrame | None, dependence: RatingDependence | None, n_items: int
+    raters: pd.DataFrame | None, dependence: RatingDependence | None, ratings: Patterns
 ) -> list[str]:
-    if raters is None or dependence is None:
+    if raters is None or dependence is None or not isinstance(ratings, Ratings):
         return []
-    return [*_of_links(raters), _of_dependence(dependence, n_items)]
+    of_design = *_of_links(ratings, raters["rater"]), *_of_extremes(ratings, raters)
+    return [*of_design, _of_dependence(dependence, ratings.structure.n_items)]
 
 
 def _beyond_chance(z: Sequence[float], n_raters: int) -> bool:

@@ -77,11 +77,16 @@ def refuse_with_raters(reading: Reading, modelling: Modelling) -> None:
             raise InputError(f"irtfish cannot combine --rater with {option}. {remedy}")
 
 
-def refuse_one_rater(responses: Responses) -> None:
+def refuse_too_few_ratings(responses: Responses) -> None:
     if len(raters := responses.coding.raters) == 1:
         raise InputError(
             f"All the ratings are by {raters[0]}, so there is no severity to estimate. Name "
             f"{responses.coding.rater} in --exclude, and not in --rater."
+        )
+    if raters and responses.patterns.answered.max() == 1:
+        raise InputError(
+            "Every person has a single rating, so nothing tells their trait from chance. At least "
+            "some need a second rater, or a second item."
         )
     if raters and responses.keyed:
         raise InputError("irtfish cannot combine --rater with a key, which needs no rater.")

@@ -166,7 +166,7 @@ def fit_from(
                 *trait_findings(variables, traits),
                 *dif_findings(dif, test_dif, sampled.dif_origins, job.design.groups),
                 *anchors.findings,
-                *rater_findings(raters, rating, len(names)),
+                *rater_findings(raters, rating, dataset.patterns),
                 *regression_findings(variables),
             ),
             verdict=verdict_on(choice, job.reading, checks, persons, of_each, raters),

@@ -30,6 +30,7 @@ class AnchorFile:
     path: str
     rows: pd.DataFrame  # parameter, item, category, value, sd, and the mean where value is a median
     population: tuple[tuple[str, float], ...]  # the rows on the trait's distribution
+    severities: tuple[tuple[str, float], ...] = ()  # of any raters, for a simulation
     trait_shape: tuple[float, ...] = ()  # of a flexible population
     # What a result folder says, and a CSV file may.
     items: tuple[Item, ...] = ()

@@ -58,6 +58,8 @@ def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
     about = frame[frame["parameter"].isin(["trait_sd", "trait_mean", "coefficient"])]
     shape = tuple(numbers(frame[frame["parameter"] == "trait_shape"][column]))
     population = tuple(dict.fromkeys(zip(about["parameter"], numbers(about[column]), strict=True)))
+    raters = frame[frame["parameter"] == "severity"]
+    severities = tuple(zip(raters["item"], numbers(raters[column]), strict=True))
     is_shared = {"threshold", LOCATION} <= set(frame["parameter"])
     repeated = (LOCATION, SHARED_THRESHOLD) if is_shared else ()
     frame = frame[~frame["parameter"].isin([*NOT_OF_ITEMS, *repeated])]
@@ -77,7 +79,9 @@ def _parsed(frame: pd.DataFrame, path: str) -> AnchorFile:
     # A slope may be repeated on each of its item's rows.
     slopes = rows["parameter"] == "slope"
     rows = pd.concat([rows[~slopes], rows[slopes].assign(category="").drop_duplicates()])
-    return AnchorFile(path, rows.reset_index(drop=True), population, trait_shape=shape)
+    return AnchorFile(
+        path, rows.reset_index(drop=True), population, severities=severities, trait_shape=shape
+    )
 
 
 def _stated_model(cells: pd.DataFrame, path: str, named: Model | None) -> Model | None:

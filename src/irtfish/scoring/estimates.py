@@ -15,7 +15,7 @@ def estimates(calibration: Calibration, units: Units, dataset: Dataset) -> list[
     """For each trait, in the reported units."""
 
     table = calibration.scoring_table
-    fair = FairAverages(table, calibration.items)
+    fair = FairAverages(table, calibration.items, dataset.patterns)
 
     def extra(block: TraitPosteriors) -> dict[str, Floats]:
         return {name: block.above(x) for name, x in units.cut_traits.items()} | fair.of(block)

@@ -6,6 +6,7 @@ import numpy as np
 
 from irtfish.core.arrays import Floats
 from irtfish.core.patterns import Patterns, sums
+from irtfish.core.ratings import Ratings
 from irtfish.core.table import ProbabilityTable
 from irtfish.data.cells import number, plain
 from irtfish.data.coded import Item
@@ -26,9 +27,9 @@ def observed_averages(patterns: Patterns, items: Sequence[Item]) -> Floats:
 class FairAverages:
     """The mean code that a rater of average severity would be expected to give, over all items."""
 
-    def __init__(self, table: ProbabilityTable, items: Sequence[Item]) -> None:
+    def __init__(self, table: ProbabilityTable, items: Sequence[Item], patterns: Patterns) -> None:
         self._curve, self._quadrature = None, table.quadrature
-        if table.severity is not None:
+        if isinstance(patterns, Ratings):
             probability = np.exp(table.log_prob[:, 0], dtype=float).mean(axis=0)
             self._curve = code_values(items) @ probability / len(items)
 

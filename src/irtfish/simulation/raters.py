@@ -1,5 +1,6 @@
 """The raters of a simulation, and who rates whom."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from irtfish.core.arrays import Floats, Ints
 from irtfish.data import limits
 from irtfish.errors import InputError
-from irtfish.results.fit import Fit
 from irtfish.simulation.options import Simulating
 
 RATER = "rater"  # the column
+_LARGEST = 100  # of a severity, which is then far out of anyone's reach
 _SEVERITY_SD, _RATINGS = 0.5, 2  # as among trained raters of essays, who mark in pairs
 
 
@@ -19,7 +20,7 @@ class RaterPanel:
     names: tuple[str, ...]
     per_person: int
     sd: float
-    given: Floats | None = None  # (raters,) the severities of a fit
+    given: Floats | None = None  # (raters,) the severities of --values
 
     def severities(self, rng: np.random.Generator) -> Floats:
         """(raters,) With a mean of 0."""
@@ -45,16 +46,20 @@ class RaterPanel:
         ]
 
 
-def panel_for(simulating: Simulating, fit: Fit | None) -> RaterPanel | None:
-    """A fit's raters serve, unless --raters asks for new ones."""
+def panel_for(simulating: Simulating, severities: Mapping[str, float]) -> RaterPanel | None:
+    """The raters of --values serve, unless --raters asks for new ones."""
     per_person, sd = simulating.ratings or _RATINGS, simulating.severity_sd
     if simulating.raters:
         limits.refuse_above(limits.RATERS, simulating.raters, "raters")
         names = tuple(f"r{n + 1}" for n in range(simulating.raters))
         panel = RaterPanel(names, per_person, _SEVERITY_SD if sd is None else sd)
-    elif fit and fit.raters is not None and sd is None:
-        given = fit.raters["severity"].to_numpy()
-        panel = RaterPanel(fit.data.coding.raters, per_person, float(given.std(ddof=1)), given)
+    elif severities and sd is None:
+        given = np.array(list(severities.values()))
+        if len(given) < 2 or not np.abs(given).max() < _LARGEST:
+            raise InputError(
+                f"{simulating.values} needs two or more severities, each a number under {_LARGEST}."
+            )
+        panel = RaterPanel(tuple(severities), per_person, float(given.std(ddof=1)), given)
     elif simulating.ratings or sd is not None:
         raise InputError(
             "--ratings and --severity-sd describe raters. Give the number of --raters."

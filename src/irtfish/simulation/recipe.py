@@ -124,7 +124,7 @@ def recipe_for(name: str | None, modelling: Modelling, simulating: Simulating) -
     persons = simulating.persons or (given and given.file.persons)
     if not persons:
         raise InputError("Give the number of --persons.")
-    panel = panel_for(simulating, fit)
+    panel = panel_for(simulating, dict(given.file.severities if given else ()))
     n_cells = persons * len(sizes) * (panel.per_person if panel else 1)
     _refuse_above(MOST_CELLS, n_cells, "The number of ratings" if panel else "Persons × items")
     _refuse_above(MOST_TRAIT_SD, simulating.severity_sd, "--severity-sd")
