@@ -72,10 +72,12 @@ def at_draw(fit, draw):
         ("grm", {"slopes": True, "group": "g", "covariates": "x"}),
         ("pcm", {"thresholds": "shared", "dif": "g", "covariates": "x"}),
         ("fishburn1", {"slopes": True, "guessing": True}),
+        ("pcm", {"raters": 45}),  # Python then moves the table for each sheet, and not each rater.
     ],
 )
 def test_the_likelihood_is_that_of_a_fine_grid(model, options):
-    frame, trait = sample(model, 1)
+    options = dict(options)
+    frame, trait = sample(model, 1, severity=np.resize(SEVERITY, options.pop("raters", 4)))
     gaps = np.random.default_rng(1).random(frame.shape) < 0.1
     frame = frame.mask(gaps & frame.columns.str.match("i[0-9]"))
     if "covariates" in options:
@@ -258,10 +260,11 @@ def test_a_short_form_is_for_an_average_rater(tmp_path):
 def test_single_ratings_and_single_items_say_what_they_cannot_show():
     frame, _ = sample("pcm", 7, 300)
     once = quick(frame.drop_duplicates("id"), "pcm", checks=True, **BRIEF)
+    seldom = quick(frame[(frame["id"] < 4) | ~frame["id"].duplicated()], "pcm", **BRIEF)
     assert any("nothing links any of them" in text for text in once.findings)
     holistic = quick(frame[["id", "rater", "i1"]], "pcm", checks=True, **BRIEF)
     assert any("With one item" in text for text in holistic.findings)
-    for fit in (once, holistic):
+    for fit in (once, seldom, holistic):
         assert (fit.scale.rating.work_sd, fit.scale.rating.halo_sd) == (None, None)
         assert np.corrcoef(fit.raters["severity"], SEVERITY)[0, 1] > 0.9
 

@@ -18,6 +18,7 @@ from irtfish.core.ratings import Ratings, seen_by
 from irtfish.core.table import PatternPosteriors, ProbabilityTable
 
 _MOST_RATINGS = 60_000  # They give a reliability to about 0.005.
+_FEWEST_RATED_TWICE = 10  # persons, without whom not even the interval could be trusted
 _DRAWS = 2000  # of the variances, for an interval
 # An effect is left out if the design has less than this share of the information that would fix it
 # were the others known.
@@ -106,7 +107,9 @@ def rating_dependence(
 
     sizes, counts = dataset.sizes, dataset.patterns.counts
     information = np.tensordot(sizes, products, 1)
-    kept, variances = _identified(information), np.zeros((1 + _DRAWS, 4))
+    rated_twice = counts @ (np.bincount(dataset.patterns.sheets.pattern) > 1)
+    kept = _identified(information) if rated_twice >= _FEWEST_RATED_TWICE else [_PERSON]
+    variances = np.zeros((1 + _DRAWS, 4))
     inverse = np.linalg.inv(information[np.ix_(kept, kept)])
     variances[:, kept] = inverse @ (sizes @ scores)[kept]
     influence = (scores - products @ variances[0])[:, kept] @ inverse

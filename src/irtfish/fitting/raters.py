@@ -136,7 +136,7 @@ def rater_faults(raters: pd.DataFrame | None) -> Iterator[tuple[float, Fault]]:
         if len(found) == 1:
             return f"Rater {listed(found['rater'])} is {doing}, with"
         share, names = f"{len(found):,} of {len(raters):,}", listed(found["rater"], 5)
-        return f"Raters {names} are {doing}, which is {share}. The first has"
+        return f"Raters {names} ({share}) are {doing}. The first has"
 
     if len(erratic) and _beyond_chance(erratic["infit_z"].tolist(), len(raters)):
         erratic = erratic.sort_values("infit_z", ascending=False, kind="stable")
