@@ -98,7 +98,7 @@ def _locations(row: dict[str, float], model: Model | None) -> tuple[Floats, list
         raise ValueError("has more than one set of locations")
     if thresholds[1:] and row.get("c"):
         raise ValueError(
-            "has several thresholds and a c. Only binary items have guessing. If c is the item's "
+            "has several thresholds and a c, but only binary items have guessing. If c is its "
             "shift in mirt's rating scale model, give each item's own thresholds in its place"
         )
     if "b" in row and steps:
