@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
-from irtfish.core.ratings import Ratings, seen_by
+from irtfish.core.ratings import Ratings
 from irtfish.core.table import PatternPosteriors, ProbabilityTable
 
 _MOST_RATINGS = 60_000  # They give a reliability to about 0.005.
@@ -49,8 +49,7 @@ def _of_block(
     assert table.severity is not None
     n, rows = len(ratings), ratings.rows
     pattern, each = np.repeat(np.arange(n), ratings.answered), np.arange(len(rows))
-    chosen = csr_array((np.ones(len(rows), np.int8), (each, rows)), (len(rows), terms.shape[1]))
-    slope, information = seen_by(chosen, terms, table.severity[0, ratings.raters], table.quadrature)
+    slope, information = ratings.by_rating(terms, table.severity[0], table.quadrature)
     weights = block.weights[0].T
     w = np.maximum(np.einsum("rp,rp->r", information, weights[pattern]), 0)
     keys = 0, each, table.structure.item[rows], ratings.raters

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from irtfish.core.arrays import Bools, Floats, Ints
-from irtfish.core.patterns import Block, Patterns
+from irtfish.core.patterns import Block, Patterns, kinds
 
 
 def systematic(weights: Floats | Ints, n: int, start: float = 0.5) -> tuple[Ints, Ints]:
@@ -102,13 +102,8 @@ class Dataset:
 
     @cached_property
     def _by_score(self) -> tuple["Dataset", Ints]:
-        patterns, structure = self.patterns, self.patterns.structure
-        keys = pd.DataFrame(self.predictors).assign(g=self.group, f=patterns.form, s=patterns.score)
+        keys = pd.DataFrame(self.predictors).assign(g=self.group, s=self.patterns.score_label)
         merged_into = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
-        part = self.take(np.unique(merged_into, return_index=True)[1])
-        first = part.patterns
-        chosen = structure.scoring(
-            structure.item[first.chosen.indices], first.answered, first.score
-        )
-        counts = np.bincount(merged_into, weights=patterns.counts).astype(np.int64)
-        return replace(part, patterns=Patterns(structure, chosen, counts)), merged_into
+        counts = np.bincount(merged_into, weights=self.patterns.counts).astype(np.int64)
+        part = self.recounted(kinds(merged_into)[0], counts)
+        return replace(part, patterns=part.patterns.for_scores_alone()), merged_into

@@ -86,10 +86,17 @@ class Patterns:
         """(patterns,) A label that patterns share if they answered the same items."""
         if (self.answered == self.structure.n_items).all():
             return np.zeros(len(self), dtype=np.uint64)
-        marks = np.random.default_rng(0).integers(
-            2**64, size=self.structure.n_items, dtype=np.uint64
-        )
-        return self.fingerprints(marks[self.structure.item])
+        return self.fingerprints(marks(self.structure.n_items)[self.structure.item])
+
+    @property
+    def score_label(self) -> Ints:
+        """(patterns,) One that they share if they have the same items and sum score."""
+        return self.form + self.score.astype(np.uint64)
+
+    def for_scores_alone(self) -> "Patterns":
+        """With other responses, which are the same for all the patterns of one `score_label`."""
+        chosen = self.structure.scoring(self.structure.item[self.rows], self.answered, self.score)
+        return Patterns(self.structure, chosen, self.counts)
 
     def fingerprints(self, marks: Ints) -> Ints:
         """(patterns,) The sum of the chosen rows' uint64 marks (rows,), modulo 2**64."""
@@ -108,6 +115,17 @@ class Patterns:
                 rows = np.flatnonzero(np.bincount(part.indices))
             dense = (part if len(rows) == part.shape[1] else part[:, rows]).toarray()
             yield Block(run, rows, dense.astype(np.float32), part, self)
+
+
+def marks(n: int) -> Ints:
+    """(n,) Random uint64s, which are always the same. Sums of different ones differ."""
+    return np.random.default_rng(0).integers(2**64, size=n, dtype=np.uint64)
+
+
+def kinds(labels: Ints) -> tuple[Ints, Ints]:
+    """The first place of each distinct label (kinds,), and the kind of each label."""
+    _, first, kind = np.unique(labels, return_index=True, return_inverse=True)
+    return first, kind
 
 
 def run_of(chosen: csr_array, run: slice) -> csr_array:

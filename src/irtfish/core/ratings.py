@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from irtfish.core.arrays import Floats, Ints
-from irtfish.core.patterns import Patterns
+from irtfish.core.patterns import Patterns, kinds, marks
 from irtfish.core.quadrature import Quadrature
 from irtfish.core.structure import TestStructure
 
@@ -58,7 +58,22 @@ class Ratings(Patterns):
         item, starts = self.structure.item[self.chosen.indices], self.chosen.indptr.copy()
         items = csr_array((np.ones(len(item), bool), item, starts))
         items.sum_duplicates()
-        return np.asarray(items @ np.random.default_rng(0).integers(2**63, size=items.shape[1]))
+        return np.asarray(items @ marks(items.shape[1]))
+
+    @property
+    def score_label(self) -> Ints:
+        """(patterns,) One that they share if each rater gave them the same items and sum score."""
+        sheets = self.sheets
+        kind = kinds(sheets.patterns.score_label)[1]
+        first, label = kinds(kind * self.n_raters + sheets.rater)
+        starts = np.searchsorted(sheets.pattern, np.arange(len(self)))
+        return np.asarray(np.add.reduceat(marks(len(first))[label], starts))
+
+    def for_scores_alone(self) -> "Ratings":
+        """A real sheet stands for all with its items and sum score, so none becomes improbable."""
+        sheets = self.sheets.patterns
+        first, kind = kinds(sheets.score_label)
+        return self.with_rows(sheets.take(first[kind]).rows)
 
     @property
     def rows(self) -> Ints:
@@ -98,10 +113,28 @@ class Ratings(Patterns):
         `severity` is (raters,), or has the leading axes of the values.
         """
         sheets = self.sheets
+        if len(self.used) < len(sheets.rater):
+            entries = self.rated.data, self.rated.indices, sheets.patterns.chosen.indptr
+            return self._through_rows(csr_array(entries), values, severity, quadrature)
         return seen_by(sheets.patterns.chosen, values, severity[..., sheets.rater], quadrature)
+
+    def by_rating(self, values: Floats, severity: Floats, quadrature: Quadrature) -> Floats:
+        """(..., ratings, points) The same for each rating."""
+        entries = self.rated.data, self.rated.indices, np.arange(self.rated.nnz + 1)
+        return self._through_rows(csr_array(entries), values, severity, quadrature)
+
+    def _through_rows(
+        self, rated: csr_array, values: Floats, severity: Floats, quadrature: Quadrature
+    ) -> Floats:
+        """Each row is moved once for each rater who used it, and `rated` then picks from those."""
+        rater, row = np.divmod(self.used, self.structure.n_rows)
+        each = eye_array(self.structure.n_rows, dtype=np.int8, format="csr")[row]
+        return _mixed(rated[:, self.used], seen_by(each, values, severity[..., rater], quadrature))
 
     def summed(self, values: Floats, severity: Floats, quadrature: Quadrature) -> Floats:
         """(..., patterns, points) The same over all of a pattern's ratings."""
+        if len(self.used) < len(self.sheets.rater):
+            return self._through_rows(self.rated, values, severity, quadrature)
         by_sheet, pattern = self.by_sheet(values, severity, quadrature), self.sheets.pattern
         members = csr_array((np.ones(len(pattern), by_sheet.dtype), (pattern, range(len(pattern)))))
         return _mixed(members, by_sheet)

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from irtfish.core.arrays import Floats, Ints
-from irtfish.core.patterns import Patterns
+from irtfish.core.patterns import Patterns, marks
 from irtfish.core.structure import TestStructure
 
 _NARROW = 0.9  # in spacings. A normal density with a lower SD is too narrow for the points.
@@ -77,8 +77,7 @@ class Bundles:
         row, of_cell, pattern = chosen.indices[order], of_cell[order], pattern[order]
         # A run is one pattern's responses to one bundle.
         runs = np.flatnonzero(np.diff(of_cell, prepend=-1) | np.diff(pattern, prepend=-1))
-        marks = np.random.default_rng(0).integers(2**64, size=structure.n_rows, dtype=np.uint64)
-        kind, _ = pd.factorize(np.add.reduceat(marks[row], runs))
+        kind, _ = pd.factorize(np.add.reduceat(marks(structure.n_rows)[row], runs))
         example = np.empty(kind.max() + 1, dtype=np.intp)
         example[kind] = np.arange(len(runs))
         example = example[np.argsort(of_cell[runs[example]], kind="stable")]

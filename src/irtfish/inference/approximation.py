@@ -72,7 +72,8 @@ def around_mode(mode: Mode) -> Approximation | None:
     n_pairs = int(np.clip(_SPARE_COST / target.cost(), *_PAIRS))
     for data in _for_hessian(target, len(point)):
         why = f"the curvature takes a pass over the data for each of {len(point):,} parameters"
-        data.warn_if_slow(len(point) * (len(point) <= MOST_FOR_HESSIAN), why)
+        if len(point) <= MOST_FOR_HESSIAN:
+            data.warn_if_slow(len(point), why)
         if (curvature := _curvature(data, point)) and curvature.is_concave:
             parents, rng = items.parents(values, len(point)), items.program.rng
             proposal = fitted_proposal(target.bare_density, point, curvature, parents, n_pairs, rng)

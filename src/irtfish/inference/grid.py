@@ -73,8 +73,8 @@ class Grid:
         nodes = Quadrature.covering(
             self.nodes[0] - margin, self.nodes[-1] + margin, 0.6 * self.spacing
         ).points
-        further = {"sweeps": self.sweeps + 2, "margin": 2 * self.margin, "stride": self.stride}
-        return Grid(nodes, 0.6 * self.anchor_spacing, **further)  # type: ignore[arg-type]
+        finer = Grid(nodes, 0.6 * self.anchor_spacing, sweeps=self.sweeps + 2)
+        return replace(finer, margin=2 * self.margin, stride=self.stride)
 
 
 def rough_grid(items: ItemModel) -> Grid:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from irtfish.cmdstan.files import stan_tuple
 from irtfish.core import shapes
@@ -79,22 +80,30 @@ def _scales(structure: TestStructure) -> dict[str, Any]:
 
 
 def bundle_data(
-    structure: TestStructure, bundles: Bundles | None = None, table_row: Ints | None = None
+    structure: TestStructure, rows: csr_array | None = None, before: Ints | None = None
 ) -> dict[str, Any]:
-    """`table_row` (rows,) says where each row of the items is in Stan's table."""
-    trait, before = np.ones(structure.n_testlets + 1, dtype=int), np.zeros(structure.n_testlets + 1)
-    rows, rows_before = np.zeros(0, dtype=int), np.zeros(1, dtype=int)
-    if bundles and table_row is not None:
+    """`rows` (bundles' rows, rows of Stan's table) has a 1 for all that each adds up.
+
+    `before` (testlets + 1,) counts those that come before each testlet's.
+    """
+    trait = np.ones(structure.n_testlets + 1, dtype=int)
+    if structure.testlet is not None:
         trait[structure.testlet] = structure.traits + 1
-        ends = np.r_[0, np.cumsum(bundles.patterns.structure.n_categories)]
-        before = ends[np.searchsorted(bundles.testlets, np.arange(len(before)))]
-        rows, rows_before = table_row[bundles.rows.indices] + 1, bundles.rows.indptr
+    rows = csr_array((0, 1)) if rows is None else rows
+    before = 0 * trait if before is None else before
     return {
         "irt_n_testlets": structure.n_testlets,
-        "irt_n_bundled": len(rows_before) - 1,
-        "irt_n_bundled_rows": len(rows),
-        "irt_bundles": stan_tuple(rows, rows_before, before.astype(int), trait[:-1]),
+        "irt_n_bundled": rows.shape[0],
+        "irt_n_bundled_rows": rows.nnz,
+        "irt_bundles": stan_tuple(rows.indices + 1, rows.indptr, before, trait[:-1]),
     }
+
+
+def testlet_data(structure: TestStructure, bundles: Bundles, table_row: Ints) -> dict[str, Any]:
+    """`table_row` (rows,) says where each row of the items is in Stan's table."""
+    ends = np.r_[0, np.cumsum(bundles.patterns.structure.n_categories)]
+    before = ends[np.searchsorted(bundles.testlets, np.arange(structure.n_testlets + 1))]
+    return bundle_data(structure, bundles.rows[:, np.argsort(table_row)], before)
 
 
 def shape_data(flexible: bool) -> dict[str, Any]:
@@ -111,13 +120,11 @@ def shape_data(flexible: bool) -> dict[str, Any]:
     }
 
 
-def rated_data(
-    n_raters: int, used: Ints | None = None, n_rows: int = 1, margin: int = 0, stride: int = 1
-) -> dict[str, Any]:
-    """`used` has the columns of Ratings.rated that hold any rating, and the rest is the grid's."""
+def rated_data(n_raters: int, used: Ints | None = None, n_rows: int = 1) -> dict[str, Any]:
+    """`used` has the rows that the raters used, where each has all the table's rows in turn."""
     rater, row = np.divmod(np.zeros(0, dtype=int) if used is None else used, n_rows)
     before = np.searchsorted(rater, np.arange(n_raters + 1))
-    return {"irt_n_rated_rows": len(row), "irt_rated": stan_tuple(row + 1, before, margin, stride)}
+    return {"irt_n_rated_rows": len(row), "irt_rated": stan_tuple(row + 1, before)}
 
 
 def item_data(structure: TestStructure, totals: Ints, free: Ints, priors: str) -> dict[str, Any]:

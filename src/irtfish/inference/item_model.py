@@ -91,6 +91,13 @@ class ItemModel:
         return self.structure.trait is not None or self.is_weighted or has_many or self.n_raters > 0
 
     @property
+    def can_merge_by_score(self) -> bool:
+        """Whether its likelihood can make use of a sufficient sum score."""
+        if self.n_raters:
+            return not self.is_weighted
+        return not (self.propagates or self.structure.n_testlets)
+
+    @property
     def is_pooled(self) -> bool:
         """Whether any parameters share a learned spread."""
         return self.modelling.priors == "default" or self.n_raters > 0
@@ -126,7 +133,16 @@ class ItemModel:
 
     @cached_property
     def _item_data(self) -> dict[str, Any]:
-        return item_data(self.structure, self.totals, self.free, self.modelling.priors)
+        basis: Floats = np.zeros((len(self.free), 0))
+        if self.properties is not None:
+            basis = spreads.factorised(self.properties)[0]
+        return {
+            **item_data(self.structure, self.totals, self.free, self.modelling.priors),
+            "irt_n_raters": self.n_raters,
+            **rated_data(self.n_raters),
+            "irt_n_properties": basis.shape[1],
+            "irt_properties": stan_tuple(basis, self.structure.n_categories[self.free] - 1),
+        }
 
     @property
     def slope_weights(self) -> Floats:
@@ -181,9 +197,6 @@ class ItemModel:
         anchored = self.anchor_log_prob(points) + anchor_change if len(points) else ()
         of_anchors = self.structure.traits[self.structure.item[self.anchor_rows]]
         frame = np.arange(self.n_groups) % self.n_curve_sets if fixed else self.frame
-        basis: Floats = np.zeros((len(self.free), 0))
-        if self.properties is not None:
-            basis = spreads.orthonormal_basis(self.properties)
         return {
             **self._item_data,
             "n_slopes": len(self.free) if self.modelling.slopes else 0,
@@ -206,10 +219,6 @@ class ItemModel:
             "irt_n_anchor_rows": len(anchored),
             "irt_n_anchor_points": len(points),
             "irt_anchors": stan_tuple(points, anchored, of_anchors[: len(anchored)] + 1),
-            "irt_n_raters": self.n_raters,
-            **rated_data(self.n_raters),
-            "irt_n_properties": basis.shape[1],
-            "irt_properties": stan_tuple(basis, self.structure.n_categories[self.free] - 1),
             **no_responses(self.n_groups, self.n_covariates),
         }
 

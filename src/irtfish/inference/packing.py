@@ -175,8 +175,8 @@ def pack(
     ]
     all_forms = [form for of_group in forms for form in of_group]
     arrays = {
-        **_rows(structure, table_row),
-        **_totals(whole, n_groups),
+        **row_data(structure, table_row),
+        "irt_totals": stan_tuple(*group_totals(whole, n_groups)),
         "irt_sufficient": int(sufficient),
         "irt_n_forms": len(all_forms),
         "irt_n_form_features": sum(map(len, all_forms)),
@@ -191,7 +191,7 @@ def pack(
     return Blocks(summed, members, np.array(fixed), blocks_before, feature, arrays)
 
 
-def _rows(structure: TestStructure, table_row: Ints) -> dict[str, Any]:
+def row_data(structure: TestStructure, table_row: Ints) -> dict[str, Any]:
     lowest, steps = table_row[structure.first_row] + 1, structure.category > 0
     return {
         "irt_n_items": structure.n_items,
@@ -200,7 +200,8 @@ def _rows(structure: TestStructure, table_row: Ints) -> dict[str, Any]:
     }
 
 
-def _totals(dataset: Dataset, n_groups: int) -> dict[str, Any]:
+def group_totals(dataset: Dataset, n_groups: int) -> tuple[Floats, Floats, Floats]:
+    """The parts of irt_totals."""
     patterns, category = dataset.patterns, dataset.patterns.structure.category
     covariates = dataset.predictors[:, n_groups - 1 :]
     weights = [patterns.counts * (dataset.group == group) for group in range(n_groups)]
@@ -209,4 +210,4 @@ def _totals(dataset: Dataset, n_groups: int) -> dict[str, Any]:
         dtype=float,
     )
     products = np.array([((covariates.T * counts) @ covariates).ravel() for counts in weights])
-    return {"irt_totals": stan_tuple(totals[:, category > 0], totals @ category, products)}
+    return totals[:, category > 0], totals @ category, products

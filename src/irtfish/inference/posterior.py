@@ -177,8 +177,7 @@ def _refuse_too_many(items: ItemModel) -> None:
 
 def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
     with items.progress.stage("mode", "Finding the posterior mode"):
-        sufficient = contract.probe(items).score_is_sufficient()
-        sufficient &= not (items.propagates or items.structure.n_testlets)
+        sufficient = contract.probe(items).score_is_sufficient() and items.can_merge_by_score
         _refuse_too_many(items)
         modes, approximation = _explored(items, dataset, sufficient, running)
         mode, items = modes[0], modes[0].target.items

@@ -12,9 +12,9 @@ from irtfish.core.arrays import Floats
 _SEVERITY_SCALE, _ITEM_SCALE = 0.5, 0.25  # as in priors.stan
 
 
-def orthonormal_basis(predictors: Floats) -> Floats:
-    """(items, 1 + terms) Of the intercept and the predictors (items, terms)."""
-    return np.linalg.qr(np.column_stack([np.ones(len(predictors)), predictors]))[0]
+def factorised(predictors: Floats) -> tuple[Floats, Floats]:
+    """Q (items, 1 + terms) and R, of the intercept and the predictors (items, terms)."""
+    return np.linalg.qr(np.column_stack([np.ones(len(predictors)), predictors]))
 
 
 def _spread(residuals: Floats, n_free: int, scale: float, rng: np.random.Generator) -> Floats:
@@ -30,10 +30,9 @@ def of_raters(severity: Floats, rng: np.random.Generator) -> dict[str, Floats]:
 
 def of_items(locations: Floats, predictors: Floats, rng: np.random.Generator) -> dict[str, Floats]:
     """From locations (draws, items) and predictors (items, terms)."""
-    design = np.column_stack([np.ones(len(predictors)), predictors])
-    basis, triangle = np.linalg.qr(design)
+    basis, triangle = factorised(predictors)
     along = locations @ basis
-    sd = _spread(locations - along @ basis.T, len(design) - design.shape[1], _ITEM_SCALE, rng)
+    sd = _spread(locations - along @ basis.T, len(basis) - len(triangle), _ITEM_SCALE, rng)
     effects = np.linalg.solve(triangle, (along + sd * rng.standard_normal(along.shape)).T).T
     return {
         names.ITEM_INTERCEPT: effects[:, :1],

@@ -11,14 +11,14 @@ from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset, systematic
 from irtfish.core.draws import Draws
 from irtfish.core.names import PARTIAL, SEVERITY, SLOPE_DIF, TESTLET_SD
-from irtfish.core.ratings import Ratings
 from irtfish.core.testlets import Bundles
 from irtfish.inference import grid as grids
 from irtfish.inference.filling import Filling, filling_for
 from irtfish.inference.grid import Grid
-from irtfish.inference.item_data import bundle_data, rated_data
+from irtfish.inference.item_data import testlet_data
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.packing import Blocks, pack
+from irtfish.inference.rater_packing import PER_LISTED, PER_MOVED, pack_ratings
 from irtfish.inference.trait_packing import pack_traits
 
 # A design is sparse from this many items, if the average person answered at most this share.
@@ -61,6 +61,8 @@ class Target:
     @classmethod
     def on(cls, grid: Grid, items: ItemModel, dataset: Dataset, sufficient: bool) -> "Target":
         summed = dataset.merged_by_score(sufficient)[0]
+        if items.n_raters:
+            return cls(items, pack_ratings(dataset, summed, items.n_groups), grid)
         location = summed.patterns.score if grid.windows is None else grid.windows.sum(axis=1)
         structure, table_row, bundled = items.structure, items.table_row, None
         if structure.n_testlets:
@@ -70,13 +72,8 @@ class Target:
             table_row = np.arange(structure.n_rows)
         if items.propagates:
             row_trait, n_traits = structure.traits[structure.item], items.structure.n_traits
-            return cls(
-                items,
-                pack_traits(dataset, row_trait, table_row, n_traits, items.n_groups),
-                grid,
-                None,
-                bundled,
-            )
+            blocks = pack_traits(dataset, location, row_trait, table_row, n_traits, items.n_groups)
+            return cls(items, blocks, grid, None, bundled)
         packed = partial(pack, dataset, summed, location, table_row, items.n_groups)
         n_items, answered = structure.n_items, summed.patterns.answered.mean()
         sparse = n_items >= _FEWEST_FOR_SPARSE and answered <= _SPARSE_SHARE * n_items
@@ -95,11 +92,8 @@ class Target:
         data = blocks.stan_data(len(grid.nodes), grid.windows) | grid.stan_data()
         if self.items.propagates:
             data["irt_n_sweeps"] = self._sweeps(grid)
-        if isinstance(patterns := self.dataset.patterns, Ratings):
-            sizes = patterns.structure.n_rows, grid.margin * grid.stride, grid.stride
-            data |= rated_data(patterns.n_raters, patterns.used, *sizes)
         if self.bundled:
-            data |= bundle_data(self.items.structure, self.bundled[1], self.items.table_row)
+            data |= testlet_data(self.items.structure, self.bundled[1], self.items.table_row)
         return data
 
     def _density(self, grid: Grid, emit: bool, anchor_change: Floats | float = 0) -> LogDensity:
@@ -217,7 +211,9 @@ class Target:
         rows = self.items.structure.n_rows + (3 * data["irt_n_bundled"] if self.bundled else 0)
         table = rows * (self.items.frame.max() + 1)
         if self.items.n_raters:
-            per_node = 0.0005 * data["irt_n_form_features"] + 0.006 * data["irt_n_rated_rows"]
+            per_node = (
+                PER_LISTED * data["irt_n_form_features"] + PER_MOVED * data["irt_n_rated_rows"]
+            )
             of_table = 0.15 * table * tabulated + per_node * len(self.grid.nodes)
         else:
             of_table = (0.06 * table + 0.003 * data["irt_n_form_features"]) * tabulated

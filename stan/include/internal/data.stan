@@ -58,7 +58,8 @@ tuple(vector[irt_n_anchor_points],                                // points
      ) irt_anchors;
 
 // With testlets, the likelihood takes a table with a row for each pattern that a testlet was given.
-// Each category of the other items follows as a pattern of its own.
+// Each category of the other items follows as a pattern of its own. With raters, the table may have
+// a row for each sheet, which is all that one rater said of one person.
 int<lower=0> irt_n_bundled;
 int<lower=0> irt_n_bundled_rows;
 tuple(array[irt_n_bundled_rows] int,                              // rows, pattern after pattern
@@ -67,14 +68,12 @@ tuple(array[irt_n_bundled_rows] int,                              // rows, patte
       array[irt_n_testlets] int                                   // each testlet's trait
      ) irt_bundles;
 
-// With raters, the likelihood takes a table with a row for each category that a rater used. The
-// items' table then has more nodes than are summed over, and reaches further.
+// With raters, the likelihood takes a table with a row for each category, or sheet, that a rater
+// used. The items' table then has more nodes than are summed over, and reaches further.
 int<lower=0> irt_n_raters;
 int<lower=0> irt_n_rated_rows;
-tuple(array[irt_n_rated_rows] int,                                // each one's row among the items'
-      array[irt_n_raters + 1] int,                                // rows before each rater's
-      int,                                                        // nodes before the first summed one
-      int                                                         // and from each to the next
+tuple(array[irt_n_rated_rows] int,                                // each one's row in the table
+      array[irt_n_raters + 1] int                                 // rows before each rater's
      ) irt_rated;
 
 // What --item-covariates regresses the items' locations on. Without it there are no columns.
@@ -92,7 +91,7 @@ tuple(array[irt_n_items] int,                                     // each item's
       array[irt_n_steps] int                                      // and its item's lowest row
      ) irt_rows;
 
-// Sums over each group's persons.
+// Sums over each group's persons. Under traits.stan, those over the blocks' own are taken off.
 int<lower=0, upper=1> irt_sufficient;      // the sum score says all about the trait
 tuple(matrix[irt_n_groups, irt_n_steps],                          // persons in each step's category
       vector[irt_n_groups],                                       // sum scores

@@ -6,25 +6,24 @@
 
 /** Each value between -1024 and 1024, in units of 2^-20 and a remainder in units of 2^-34. */
 array[,] int irt_digits(vector x) {
-  array[2, size(x)] int digits;
-  for (n in 1:size(x)) {
-    real value = x[n];
-    int high = -1073741824;
-    int low = 0;
-    int bit = 1073741824;
-    while (bit > 0) {
-      high += bit * (value >= (high + bit) / 1048576.0);
-      bit = bit %/% 2;
+  array[size(x)] int high = rep_array(-1073741824, size(x));
+  array[size(x)] int low = rep_array(0, size(x));
+  // With the values innermost, no comparison has to wait for the one before.
+  int bit = 1073741824;
+  while (bit > 0) {
+    for (n in 1:size(x)) {
+      high[n] += bit * (x[n] >= (high[n] + bit) / 1048576.0);
     }
-    bit = 8192;
-    while (bit > 0) {
-      low += bit * (value >= (high + (low + bit) / 16384.0) / 1048576.0);
-      bit = bit %/% 2;
-    }
-    digits[1, n] = high;
-    digits[2, n] = low;
+    bit = bit %/% 2;
   }
-  return digits;
+  bit = 8192;
+  while (bit > 0) {
+    for (n in 1:size(x)) {
+      low[n] += bit * (x[n] >= (high[n] + (low[n] + bit) / 16384.0) / 1048576.0);
+    }
+    bit = bit %/% 2;
+  }
+  return {high, low};
 }
 
 vector irt_frozen(array[,] int digits) {

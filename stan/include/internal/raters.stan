@@ -1,8 +1,13 @@
 // A rating sees the trait less its rater's severity. So a rater's table is the items' table, moved
-// along its nodes. data.stan describes `rated`.
+// along its nodes. `rated` has the two parts of data.stan's irt_rated, then the number of nodes before
+// the first that is summed over, and last the number from each such node to the next.
 //
 // These functions work on the frozen vectors of traits.stan. Those hold the table, row after row,
 // then the population, and last each rater's move, counted in nodes.
+
+int irt_node_at(data real value, data vector nodes) {
+  return 1 + to_int(round((value - nodes[1]) / (nodes[2] - nodes[1])));
+}
 
 /** The weights of a polynomial through six nodes, at t past the third, and then their slopes. */
 vector irt_stencil(real t) {

@@ -41,11 +41,11 @@ matrix irt_blur(real sd, int n_nodes) {
   return weight;
 }
 
-/** Each frame's table of the testlets' patterns, and then of the other items' categories. */
-array[] matrix irt_testlet_tables(array[] matrix tables, vector testlet_sd, vector unit,
+/** Each frame's table of the bundles, if there are any, with the testlets' effects integrated out. */
+array[] matrix irt_bundled_tables(array[] matrix tables, vector testlet_sd, vector unit,
                                   data vector nodes,
                                   tuple(array[] int, array[] int, array[] int, array[] int) bundles) {
-  if (size(testlet_sd) == 0) {
+  if (size(bundles.1) == 0) {
     return tables;
   }
   int n_nodes = size(nodes);

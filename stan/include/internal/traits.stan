@@ -271,7 +271,7 @@ real irt_traits_log_lik(array[] matrix tables, vector means, vector sds, vector 
                         array[] int frame, data vector nodes, data vector summed, int n_sweeps,
                         int with_gradient, tuple(array[,] int, array[] int, array[] int) blocks,
                         data matrix features, tuple(array[] int, array[] int, array[] int) forms,
-                        tuple(array[] int, array[] int, int, int) rated) {
+                        tuple(array[] int, array[] int) rated_rows) {
   int n_groups = size(frame);
   int n_dims = size(means) %/% n_groups;
   int n_terms = 1 + size(coefficient) %/% n_dims;
@@ -314,6 +314,9 @@ real irt_traits_log_lik(array[] matrix tables, vector means, vector sds, vector 
     }
     array[2, size(x)] int digits = irt_digits(x);
     if (n_raters > 0) {
+      tuple(array[size(rated_rows.1)] int, array[n_raters + 1] int, int, int) rated
+        = (rated_rows.1, rated_rows.2, irt_node_at(summed[1], nodes) - 1,
+           irt_node_at(summed[2], nodes) - irt_node_at(summed[1], nodes));
       total += irt_tangent(x, irt_frozen(digits), irt_rated_gradient(
         irt_frozen(digits),
         irt_propagated(
