@@ -28,9 +28,13 @@ def exceedance(log_prob: Floats, structure: TestStructure) -> Floats:
     return prob[1:]
 
 
-def draw_categories(above: Floats, rng: np.random.Generator) -> Ints:
-    """(...) int16 categories counted from 0, given P(response > step) as (steps, ...)."""
-    uniform = rng.random(above.shape[1:], dtype=np.float32)
+def draw_categories(above: Floats, rng: np.random.Generator, uniform: Floats | None = None) -> Ints:
+    """(...) int16 categories counted from 0, given P(response > step) as (steps, ...).
+
+    The uniform numbers (...) are drawn unless they are given.
+    """
+    if uniform is None:
+        uniform = rng.random(above.shape[1:], dtype=np.float32)
     return np.asarray((uniform < above).sum(axis=0, dtype=np.int16))
 
 

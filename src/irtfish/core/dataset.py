@@ -29,6 +29,7 @@ class Dataset:
     predictors: Floats
     group: Ints  # (patterns,) counted from 0; all 0 without --group or --dif
     weight: Floats | None = None  # (patterns,) of each of its persons, under a sampling design
+    person: Ints | None = None  # (patterns,) whose each is, if they are raters' sheets
 
     @classmethod
     def plain(cls, patterns: Patterns) -> "Dataset":
@@ -40,7 +41,10 @@ class Dataset:
 
     def take(self, index: Ints | slice) -> "Dataset":
         weight = None if self.weight is None else self.weight[index]
-        return Dataset(self.patterns.take(index), self.predictors[index], self.group[index], weight)
+        person = None if self.person is None else self.person[index]
+        return Dataset(
+            self.patterns.take(index), self.predictors[index], self.group[index], weight, person
+        )
 
     @property
     def sizes(self) -> Floats:

@@ -11,6 +11,7 @@ from irtfish.analysis.checks.other_traits import other_traits
 from irtfish.analysis.checks.result import CHECK_TABLES, Checks, Summary
 from irtfish.analysis.checks.run import run_checks
 from irtfish.core.dataset import Dataset
+from irtfish.core.patterns import marks
 from irtfish.core.ratings import Ratings
 from irtfish.core.table import ProbabilityTable
 from irtfish.fitting.job import Job
@@ -19,6 +20,9 @@ from irtfish.inference.design_error import DesignError
 from irtfish.system.tables import tidied
 
 _ADDED_UP = ("items_flagged", "pairs_checked", "pairs_flagged", "pairs_left_out")
+# Of one person. The replicates lack what raters see alike in one piece of work, which would tell
+# with many more.
+_MOST_SHEETS = 8
 _LOWEST = ("replicates", "persons_used")
 
 
@@ -47,27 +51,27 @@ def checked_sample(dataset: Dataset, design: DesignError | None) -> Dataset:
     return dataset.as_unweighted(max(round(dataset.sizes.sum() / shrinkage), 1))
 
 
-def one_sheet_each(
-    table: ProbabilityTable, dataset: Dataset, seed: int
-) -> tuple[ProbabilityTable, Dataset]:
-    """The ratings of each person by one of their raters, at random.
+def as_sheets(table: ProbabilityTable, dataset: Dataset) -> tuple[ProbabilityTable, Dataset]:
+    """Each rater's ratings of each person, as if they were another person's responses.
 
     Those follow the model without raters, in which the severity is one more covariate.
     """
     assert isinstance(dataset.patterns, Ratings) and table.severity is not None
-    sheets = dataset.patterns.sheets
-    sizes, person = (
-        np.bincount(sheets.pattern),
-        np.repeat(range(len(dataset)), dataset.patterns.counts),
-    )
-    taken = (np.cumsum(sizes) - sizes)[person] + np.random.default_rng(seed).integers(sizes[person])
+    pattern = np.repeat(np.arange(len(dataset)), dataset.patterns.counts)
+    sheets = dataset.patterns.take(pattern).sheets
+    # Of more than the most, each person gives those that come first in a fixed, scattered order.
+    order = np.lexsort((marks(len(sheets.pattern)), sheets.pattern))
+    place = np.arange(len(order)) - np.searchsorted(sheets.pattern, sheets.pattern)
+    taken = order[place < _MOST_SHEETS]
     leniency = -table.severity.mean(axis=0)[sheets.rater]
-    predictors = np.column_stack([dataset.predictors[sheets.pattern], leniency])
-    each = Dataset(sheets.patterns, predictors, dataset.group[sheets.pattern])
+    predictors = np.column_stack([dataset.predictors[pattern[sheets.pattern]], leniency])
+    each = Dataset(
+        sheets.patterns, predictors, dataset.group[pattern[sheets.pattern]], person=sheets.pattern
+    )
     coefficients = np.column_stack([table.population.coefficients, np.ones(table.n_draws)])
     population = replace(table.population, coefficients=coefficients)
     plain = replace(table, population=population, severity=None)
-    return plain, each.recounted(*np.unique(taken, return_counts=True))
+    return plain, each.recounted(taken, np.ones_like(taken))
 
 
 def checks_of(
@@ -88,7 +92,7 @@ def checks_of(
         )
         responses = section.dataset
         if isinstance(responses.patterns, Ratings):
-            alone, responses = one_sheet_each(alone, responses, job.running.seed)
+            alone, responses = as_sheets(alone, responses)
         labels = [item.name for item in items], [item.codes for item in items]
         generating = alone if alone.structure.n_testlets else None
         if with_errors:

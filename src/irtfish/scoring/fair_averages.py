@@ -1,5 +1,6 @@
 """Raters' ratings as averages on the original codes."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,9 +15,20 @@ from irtfish.scoring.posteriors import TraitPosteriors
 
 
 def code_values(items: Sequence[Item]) -> Floats:
-    """(rows,) Each category's code. A reversed item's are mirrored, and labels count from 0."""
+    """(rows,) Each category's code. A reversed item's are mirrored, and labels count from 0.
+
+    An item that ends where most do is on their scale, even if nobody used its lowest codes.
+    """
     by_item = [np.array([number(plain(code)) for code in item.codes], float) for item in items]
-    return np.concatenate([np.arange(len(x)) if np.isnan(x).any() else np.sort(x) for x in by_item])
+    by_item = [np.arange(len(x), dtype=float) if np.isnan(x).any() else x for x in by_item]
+    spans = Counter((x.min(), x.max()) for x in by_item)
+    low, high = max(spans, key=lambda span: (spans[span], span[1] - span[0]))
+
+    def mirrored(codes: Floats) -> Floats:
+        lowest = min(low, codes[-1]) if codes[0] == high else codes[-1]
+        return np.asarray(lowest + codes[0] - codes)
+
+    return np.concatenate([mirrored(x) if x[0] > x[-1] else x for x in by_item])
 
 
 def observed_averages(patterns: Patterns, items: Sequence[Item]) -> Floats:

@@ -6,7 +6,7 @@ times as much in a long or a sparse test as in a short, complete one.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, prod
 
 import numpy as np
@@ -25,6 +25,8 @@ _COST_BEFORE_FEWER_DRAWS = 0.1e9  # a small part of any fit
 _COST_BEFORE_FEWER_PERSONS = 1.8e9  # up to 40 items; a longer test gets up to ten times this
 _FEWEST_PERSONS = 100  # whatever they cost, or nothing could be found
 _MOST_PERSONS, _MOST_RESPONSES, _MOST_PAIRS = 100_000, 5_000_000, 150_000  # to bound memory
+# Beyond so many raters' sheets, no more are taken than there are persons.
+_ENOUGH_SHEETS = 5000
 _FEWEST_TOGETHER = 20  # persons; with fewer, a pair's correlation is mostly noise
 _BOOKLET_PERSONS = 100  # With so many, a set of items repays having panels to itself.
 _COUNTING_COST = 6  # Drawing one pattern's count takes as long as this many persons do.
@@ -37,10 +39,15 @@ class CheckPlan:
     draws: Ints  # (used draws,) indices into the table
     panels: list[Panel]
     pairs: Pairs
+    n_rated: int = 0  # the persons behind them, if the panels hold raters' sheets
 
     @property
     def n_persons(self) -> int:
         return sum(panel.n_persons for panel in self.panels)
+
+    def ranks(self, rng: np.random.Generator) -> Floats | None:
+        """As Panel.copies takes them for one replicate."""
+        return rng.random(self.n_rated, dtype=np.float32) if self.n_rated else None
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,9 @@ def make_plan(
     cheapest = _dense_cost(table, 1, answered)
     affordable = min(budget / (_FEWEST_DRAWS * per_draw * cheapest), _MOST_RESPONSES / answered)
     n_persons = int(min(patterns.n_persons, _MOST_PERSONS, max(affordable, _FEWEST_PERSONS)))
+    if dataset.person is not None:
+        n_persons = min(n_persons, max(int(dataset.person.max()) + 1, _ENOUGH_SHEETS))
+        may_count = False
     while True:
         persons = _subsample(dataset, n_persons, rng)
         drafts = list(_partition(table, persons, may_count))
@@ -80,12 +90,17 @@ def make_plan(
         balanced_draws(table, n_draws),
         [draft.kind(persons.take(draft.persons), pairs) for draft in drafts],
         pairs,
+        0 if persons.person is None else int(persons.person.max()) + 1,
     )
 
 
 def _subsample(dataset: Dataset, n_persons: int, rng: np.random.Generator) -> Dataset:
     """A simple random sample of the persons, with one pattern for each."""
     total = dataset.patterns.n_persons
+    if (person := dataset.person) is not None:  # One person's sheets stay together.
+        turn = rng.permutation(person.max() + 1)[person]
+        taken = np.argsort(turn, kind="stable")[:n_persons]
+        return replace(dataset.take(taken), person=turn[taken])
     drawn = np.arange(total) if n_persons == total else rng.choice(total, n_persons, replace=False)
     pattern = np.searchsorted(np.cumsum(dataset.patterns.counts), drawn, side="right")
     return dataset.recounted(pattern, np.ones(n_persons, np.int64))

@@ -3,7 +3,7 @@
 A replicated person keeps their covariates and their items, and takes a trait from their
 posterior. So the checks on items are not disturbed by a trait that is not quite normal, or by forms
 that were aimed at the able or the weak. The score distribution is the check on the population, and
-takes fresh traits from it.
+takes fresh traits from it. Raters' sheets stand in for persons, and one person's move together.
 
 Where responses chose the items, a replicate that keeps the items is not like the data. A sum of
 residuals still has the mean that it has under the model, as each item was chosen before it was
@@ -141,12 +141,13 @@ def _independent(
     place: int,
     source: _Observation,
     table: ProbabilityTable,
+    ranks: Sequence[Floats | None],
     rng: np.random.Generator,
 ) -> list[list[PanelData]]:
     """Copies with traits from the persons' posteriors, and with traits from the population."""
     curves = source.sums.curves[table.curve_set(panel.group)]
     weights = source.posteriors[place], np.exp(source.log_priors[place])
-    return [panel.copies(REPLICATES_PER_DRAW, curves, x, rng) for x in weights]
+    return [panel.copies(ranks, curves, x, rng) for x in weights]
 
 
 def _with_testlets(
@@ -176,7 +177,10 @@ def _at_draw(
         pairs = [_with_testlets(panel, generating, rng) for panel in panels]
     else:
         source = _observe(generating, plan) if generating else observed
-        pairs = [_independent(panel, n, source, table, rng) for n, panel in enumerate(panels)]
+        ranks = [plan.ranks(rng) for _ in range(REPLICATES_PER_DRAW)]
+        pairs = [
+            _independent(panel, n, source, table, ranks, rng) for n, panel in enumerate(panels)
+        ]
     like_these, like_population = zip(*pairs, strict=True)
     copies, residuals, counts = list(zip(*like_these, strict=True)), [], []
     for copy in copies:

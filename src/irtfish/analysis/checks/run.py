@@ -77,7 +77,7 @@ def run_checks(
     summary = Summary(
         replicates=len(shared.eigenvalues) - 1,
         persons=dataset.patterns.n_persons,
-        persons_used=plan.n_persons,
+        persons_used=plan.n_rated or plan.n_persons,
         infit_subsampling_error=_subsampling_error(residuals.infit, unused),
         q3_subsampling_error=_subsampling_error(residuals.q3, unused),
         items_flagged=int(items["flagged"].sum()),
