@@ -191,6 +191,7 @@ def facets():
     for case, path in [
         ("`essays`, 135 × 5, 7 raters", inputs.essays()),
         ("7,000 × 4, 9 raters", inputs.by_raters(7000, 9)),
+        ("3,000 × 4, 600 raters", inputs.by_raters(3000, 600)),
     ]:
         timing, peer = (
             run("irtfish", path, "pcm", "--rater=rater"),

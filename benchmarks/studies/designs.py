@@ -244,6 +244,10 @@ def with_raters(model, persons, items, raters, each, rng, fixed, slopes=None):
         ),
         "Persons": against(fit.persons[seen], trait[seen]),
         "Flagged, of the sound raters": (fit.raters["flagged"].mean(), np.nan),
+        "Items with a p-value up to 0.05": (
+            (fit.checks.item_fit["p_value"] <= 0.05).mean(),
+            np.nan,
+        ),
     }
 
 
@@ -279,6 +283,17 @@ def dependent_ratings(fixed, rng):
         "`halo_sd`": (found.halo_sd / unit - 0.6, np.nan),
         "Persons, by `sd_corrected`": (np.nan, (errors < persons["sd_corrected"]).mean()),
         "Covered by `sd`, of the persons": ((errors < persons["sd"]).mean(), np.nan),
+    }
+
+
+@case("`pcm --rater`, 40 × 5, all of 8 raters, with an effect of the work (0.9)", 40)
+def crossed_ratings(fixed, rng):
+    values, severity = item_values("pcm", 5, fixed, 4), np.linspace(-0.6, 0.6, 8)
+    frame = rated("pcm", rng.normal(0, 1.5, 40), values, severity, 8, rng, 0.9)
+    fit = fitted(frame, "pcm", rater="rater", checks=True)
+    return [fit], {
+        "Flagged, of the sound items": (fit.checks.item_fit["flagged"].mean(), np.nan),
+        "Flagged, of the sound pairs": (fit.checks.pair_fit["flagged"].mean(), np.nan),
     }
 
 

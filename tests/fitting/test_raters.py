@@ -11,6 +11,7 @@ from irtfish.data.options import Reading
 from irtfish.errors import InputError
 from irtfish.fitting import run
 from irtfish.fitting.job import prepare
+from irtfish.inference import target
 from irtfish.inference.mode import find_modes
 from irtfish.options import Modelling, Running
 from irtfish.system.progress import Progress
@@ -94,14 +95,43 @@ def test_the_likelihood_is_that_of_a_fine_grid(model, options):
         assert of_python == pytest.approx(exact, abs=0.003)
 
 
-def test_the_gradient_is_that_of_the_value():
-    frame, trait = sample("grm", 2)
-    frame = frame.assign(x=trait.repeat(2).round(), g=np.where(frame["id"] % 3, "a", "b"))
-    modelling = Modelling(slopes=True, covariates="x", group="g")
-    job = prepare(frame, ["grm"], Reading(rater="rater", keep="*"), modelling, Running(cores=1))
+def with_persons(frame, trait):
+    return frame.assign(x=(trait > 0).repeat(2) * 1.5, g=np.where(frame["id"] % 3, "a", "b"))
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("pcm", {}),
+        ("pcm", {"thresholds": "shared", "dif": "g", "covariates": "x"}),
+        ("sirm", {"group": "g", "covariates": "x"}),
+        ("grm", {"slopes": True}),
+    ],
+)
+def test_sheets_that_are_summed_whole_or_merged_give_that_likelihood_too(
+    model, options, monkeypatch
+):
+    packed, pack = [], target.pack_ratings
+    monkeypatch.setattr(target, "pack_ratings", lambda *x: packed.append(pack(*x)) or packed[-1])
+    frame, trait = sample(model, 11, 4000, 3)
+    frame.loc[::50, "i1"] = np.nan
+    frame = with_persons(frame, trait) if "covariates" in options else frame
+    fit = quick(frame, model, **BRIEF, **options)
+    assert packed[-1].arrays["irt_n_bundled"] > 0
+    assert packed[-1].sufficient == fit.scale.sufficient == (model != "grm")
+    exact = logsumexp(log_joint(frame, fit, at_draw(fit, 0))[0], axis=1).sum()
+    assert float(fit.posterior["sample_stats"]["log_lik"][0, 0]) == pytest.approx(exact, abs=0.01)
+
+
+@pytest.mark.parametrize(("model", "persons"), [("grm", 120), ("pcm", 1500)])
+def test_the_gradient_is_that_of_the_value(model, persons):
+    frame = with_persons(*sample(model, 2, persons))
+    modelling = Modelling(slopes=model == "grm", covariates="x", group="g")
+    job = prepare(frame, [model], Reading(rater="rater", keep="*"), modelling, Running(cores=1))
     with run._compiled(job, job.choices[0], Progress(quiet=True)) as items:
-        mode = find_modes(items, job.dataset, False)[0]
-        point = items.prior.unconstrained(mode.values.parameters()) + 0.1 * np.sin(range(23))
+        mode = find_modes(items, job.dataset, sufficient=model == "pcm")[0]
+        point = items.prior.unconstrained(mode.values.parameters())
+        point += 0.1 * np.sin(range(len(point)))
         steps = 1e-3 * np.eye(len(point))
         values, gradients = mode.target.density.at_points(
             np.vstack([point, point + steps, point - steps])
@@ -153,6 +183,44 @@ def test_averages_are_on_the_files_own_codes():
         assert fit.persons[column].to_numpy() == pytest.approx(
             essays().persons[column] + 1, abs=0.015
         )
+
+
+def test_a_reversed_item_is_mirrored_on_the_scale_although_its_lowest_code_went_unused():
+    frame = sample("pcm", 12)[0]
+    frame["i2"] = frame["i2"].clip(upper=2)
+    fit = quick(frame.assign(i2=3 - frame["i2"]), "pcm", reverse="i2", **BRIEF)
+    observed = frame.drop(columns="rater").groupby("id").mean().mean(axis=1).to_numpy()
+    assert fit.persons["observed_average"].to_numpy() == pytest.approx(observed, abs=1e-4)
+
+
+def test_item_fit_takes_all_the_ratings_whatever_the_seed():
+    fit, frame = essays(), pd.read_csv(DATA / "essays.csv")
+    other = quick(frame, "pcm", checks=True, seed=5, **ESSAYS).checks.item_fit
+    found = fit.checks.item_fit
+    assert found["persons"].tolist() == [len(frame)] * 5
+    assert found["flagged"].tolist() == other["flagged"].tolist() == [False] * 4 + [True]
+    assert found["infit"].to_numpy() == pytest.approx(other["infit"], abs=0.03)
+
+    at = fit.posterior["posterior"].to_dataset().mean(["chain", "draw"])
+    joint, trait = log_joint(frame.assign(idstud=frame.index), fit, at, "idstud")
+    seen = trait - at["severity"].to_series()[frame["rater"]].to_numpy()[:, None]
+    weights, codes = softmax(joint, axis=1).ravel(), np.arange(4)
+    for n, thresholds in enumerate(at["threshold"].to_numpy().reshape(5, 3)):
+        chances = probabilities("pcm", seen.ravel(), thresholds)
+        mean, given = chances @ codes, frame[f"k{n + 1}"].to_numpy().repeat(len(Z))
+        infit = weights @ (given - mean) ** 2 / (weights @ (chances @ codes**2 - mean**2))
+        assert found["infit"][n] == pytest.approx(infit, abs=0.03)
+
+
+def test_replicates_of_one_persons_sheets_share_the_trait():
+    """With eight sheets from each of few persons, the scores' distribution varies widely."""
+
+    def width(each, persons):
+        frame = sample("pcm", 13, persons, 12, np.linspace(-0.3, 0.3, 8), each)[0]
+        scores = quick(frame, "pcm", checks=True, **BRIEF).checks.score_distribution
+        return (scores["upper"] - scores["lower"]).sum()
+
+    assert width(8, 60) > 1.25 * width(1, 480)
 
 
 def test_a_folder_scores_new_ratings_by_known_raters(tmp_path):
