@@ -11,7 +11,7 @@ from irtfish.data.options import Reading
 from irtfish.errors import InputError
 from irtfish.fitting import run
 from irtfish.fitting.job import prepare
-from irtfish.inference import target
+from irtfish.inference import rater_packing, target
 from irtfish.inference.mode import find_modes
 from irtfish.options import Modelling, Running
 from irtfish.system.progress import Progress
@@ -95,6 +95,15 @@ def test_the_likelihood_is_that_of_a_fine_grid(model, options):
         assert of_python == pytest.approx(exact, abs=0.003)
 
 
+@pytest.fixture
+def whole_sheets(monkeypatch):
+    """They are summed whole, as they would be in a larger sample. It lists what was packed."""
+    packed, pack = [], target.pack_ratings
+    monkeypatch.setattr(rater_packing, "_PER_BUNDLED", -1e6)
+    monkeypatch.setattr(target, "pack_ratings", lambda *x: packed.append(pack(*x)) or packed[-1])
+    return packed
+
+
 def with_persons(frame, trait):
     return frame.assign(x=(trait > 0).repeat(2) * 1.5, g=np.where(frame["id"] % 3, "a", "b"))
 
@@ -109,23 +118,23 @@ def with_persons(frame, trait):
     ],
 )
 def test_sheets_that_are_summed_whole_or_merged_give_that_likelihood_too(
-    model, options, monkeypatch
+    model, options, whole_sheets
 ):
-    packed, pack = [], target.pack_ratings
-    monkeypatch.setattr(target, "pack_ratings", lambda *x: packed.append(pack(*x)) or packed[-1])
-    frame, trait = sample(model, 11, 4000, 3)
+    frame, trait = sample(model, 11, 600, 3)
     frame.loc[::50, "i1"] = np.nan
     frame = with_persons(frame, trait) if "covariates" in options else frame
     fit = quick(frame, model, **BRIEF, **options)
-    assert packed[-1].arrays["irt_n_bundled"] > 0
-    assert packed[-1].sufficient == fit.scale.sufficient == (model != "grm")
+    assert whole_sheets[-1].arrays["irt_n_bundled"] > 0
+    assert whole_sheets[-1].sufficient == fit.scale.sufficient == (model != "grm")
     exact = logsumexp(log_joint(frame, fit, at_draw(fit, 0))[0], axis=1).sum()
     assert float(fit.posterior["sample_stats"]["log_lik"][0, 0]) == pytest.approx(exact, abs=0.01)
 
 
-@pytest.mark.parametrize(("model", "persons"), [("grm", 120), ("pcm", 1500)])
-def test_the_gradient_is_that_of_the_value(model, persons):
-    frame = with_persons(*sample(model, 2, persons))
+@pytest.mark.parametrize("model", ["grm", "pcm"])
+def test_the_gradient_is_that_of_the_value(model, request):
+    if model == "pcm":
+        request.getfixturevalue("whole_sheets")
+    frame = with_persons(*sample(model, 2))
     modelling = Modelling(slopes=model == "grm", covariates="x", group="g")
     job = prepare(frame, [model], Reading(rater="rater", keep="*"), modelling, Running(cores=1))
     with run._compiled(job, job.choices[0], Progress(quiet=True)) as items:
@@ -185,10 +194,11 @@ def test_averages_are_on_the_files_own_codes():
         )
 
 
-def test_a_reversed_item_is_mirrored_on_the_scale_although_its_lowest_code_went_unused():
+@pytest.mark.parametrize("reverse", [["i2"], ["i2", "i3", "i4"]])
+def test_reversed_items_are_mirrored_on_the_scale_although_its_lowest_code_went_unused(reverse):
     frame = sample("pcm", 12)[0]
-    frame["i2"] = frame["i2"].clip(upper=2)
-    fit = quick(frame.assign(i2=3 - frame["i2"]), "pcm", reverse="i2", **BRIEF)
+    frame[reverse] = frame[reverse].clip(upper=2)
+    fit = quick(frame.assign(**(3 - frame[reverse])), "pcm", reverse=reverse, **BRIEF)
     observed = frame.drop(columns="rater").groupby("id").mean().mean(axis=1).to_numpy()
     assert fit.persons["observed_average"].to_numpy() == pytest.approx(observed, abs=1e-4)
 

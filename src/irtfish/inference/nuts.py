@@ -22,7 +22,7 @@ _LEAST_TREE_DEPTH, _MOST_TREE_DEPTH = 3, 8
 # Among many parameters, NUTS turns round only where most have just changed sign, which does
 # little for their tails and spreads. Half that way gives more for half the work, unless some crawl.
 _HALF_WAY, _CRAWLING_ESS = 1.7, 0.1  # in SDs, and effective draws for each draw
-_USUAL_STEPS = 16  # in one iteration
+_USUAL_STEPS = 16  # in one iteration that is not cut short
 # Each attempt takes smaller steps: the acceptance rate aimed at, and the length of the warm-up.
 _ATTEMPTS = ((0.8, 60), (0.95, 150), (0.99, 600))
 
@@ -95,7 +95,8 @@ def sample(
     for attempt in range(first_attempt, len(_ATTEMPTS)):
         last_chance = attempt == len(_ATTEMPTS) - 1
         settings = _settings(mode, approximation, attempt, running, first)
-        steps = min(2 ** settings[0].most_depth, _USUAL_STEPS)
+        depth = settings[0].most_depth
+        steps = 2**depth if depth < _MOST_TREE_DEPTH else _USUAL_STEPS
         n_gradients = running.chains * (first + settings[0].warm_up) * steps
         n_estimates = len(mode.values.reported().names)
         why = (
@@ -119,7 +120,7 @@ def sample(
                 break
             more = int(np.clip(needed - done, done // 5, most - done)) or 1
             crawling = result.precision.ess_bulk.min() < _CRAWLING_ESS * len(result.draws)
-            depth = _MOST_TREE_DEPTH if crawling else settings[0].most_depth
+            depth = _MOST_TREE_DEPTH if crawling else depth
             settings = [_continuing(chain, more, depth) for chain in batches[-1]]
         if not last_chance:
             progress.discard("sampling")

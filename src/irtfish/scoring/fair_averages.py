@@ -1,6 +1,5 @@
 """Raters' ratings as averages on the original codes."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,18 +16,12 @@ from irtfish.scoring.posteriors import TraitPosteriors
 def code_values(items: Sequence[Item]) -> Floats:
     """(rows,) Each category's code. A reversed item's are mirrored, and labels count from 0.
 
-    An item that ends where most do is on their scale, even if nobody used its lowest codes.
+    Items with the same highest code are on one scale, even if some lack its lowest codes.
     """
     by_item = [np.array([number(plain(code)) for code in item.codes], float) for item in items]
     by_item = [np.arange(len(x), dtype=float) if np.isnan(x).any() else x for x in by_item]
-    spans = Counter((x.min(), x.max()) for x in by_item)
-    low, high = max(spans, key=lambda span: (spans[span], span[1] - span[0]))
-
-    def mirrored(codes: Floats) -> Floats:
-        lowest = min(low, codes[-1]) if codes[0] == high else codes[-1]
-        return np.asarray(lowest + codes[0] - codes)
-
-    return np.concatenate([mirrored(x) if x[0] > x[-1] else x for x in by_item])
+    lowest = {x.max(): x.min() for x in sorted(by_item, key=np.min, reverse=True)}
+    return np.concatenate([lowest[x[0]] + x[0] - x if x[0] > x[-1] else x for x in by_item])
 
 
 def observed_averages(patterns: Patterns, items: Sequence[Item]) -> Floats:

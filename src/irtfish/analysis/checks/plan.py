@@ -25,7 +25,7 @@ _COST_BEFORE_FEWER_DRAWS = 0.1e9  # a small part of any fit
 _COST_BEFORE_FEWER_PERSONS = 1.8e9  # up to 40 items; a longer test gets up to ten times this
 _FEWEST_PERSONS = 100  # whatever they cost, or nothing could be found
 _MOST_PERSONS, _MOST_RESPONSES, _MOST_PAIRS = 100_000, 5_000_000, 150_000  # to bound memory
-# Beyond so many raters' sheets, no more are taken than there are persons.
+# Of raters' sheets, this many are taken, or as many as there are persons if that is more.
 _ENOUGH_SHEETS = 5000
 _FEWEST_TOGETHER = 20  # persons; with fewer, a pair's correlation is mostly noise
 _BOOKLET_PERSONS = 100  # With so many, a set of items repays having panels to itself.
@@ -97,7 +97,7 @@ def make_plan(
 def _subsample(dataset: Dataset, n_persons: int, rng: np.random.Generator) -> Dataset:
     """A simple random sample of the persons, with one pattern for each."""
     total = dataset.patterns.n_persons
-    if (person := dataset.person) is not None:  # One person's sheets stay together.
+    if (person := dataset.person) is not None:  # The sheets come person by person.
         turn = rng.permutation(person.max() + 1)[person]
         taken = np.argsort(turn, kind="stable")[:n_persons]
         return replace(dataset.take(taken), person=turn[taken])
