@@ -32,8 +32,8 @@ def _listed(ratings: Ratings) -> tuple[csr_array, dict[str, Any]]:
     """
     sheets = ratings.sheets
     first, kind = kinds(sheets.patterns.fingerprints(marks(ratings.structure.n_rows)))
-    distinct = sheets.patterns.take(first)
-    entries = np.ones(len(kind), np.int8), (sheets.pattern, sheets.rater * len(first) + kind)
+    distinct, column = sheets.patterns.take(first), sheets.rater * np.int64(len(first)) + kind
+    entries = np.ones(len(kind), np.int8), (sheets.pattern, column)
     by_sheet = csr_array(entries, (len(ratings), ratings.n_raters * len(first)))
     saving = _cost(ratings.rated) - _cost(by_sheet) - _PER_BUNDLED * distinct.chosen.nnz
     if saving < 0 or distinct.answered.max() > _LONGEST_SHEET:
