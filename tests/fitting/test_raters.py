@@ -149,6 +149,19 @@ def test_the_gradient_is_that_of_the_value(model, request):
     assert gradients[0] == pytest.approx((up - down) / 2e-3, abs=2e-3)
 
 
+@pytest.mark.parametrize(("persons", "sd"), [(30, 0.3), (3000, 0.05)])
+def test_persons_may_differ_far_less_than_their_raters(persons, sd):
+    rng = np.random.default_rng(0)
+    trait, values = rng.normal(0, sd, persons), item_values("pcm", 4, rng, 4)
+    frame = rated("pcm", trait, values, np.array([-2.0, 0, 2]), 2, rng)
+    fit = quick(frame, "pcm", rater="rater", keep="*")
+    lowest = int(np.argsort(fit.posterior["posterior"]["trait_sd"].to_numpy()[0].ravel())[20])
+    exact = logsumexp(log_joint(frame, fit, at_draw(fit, lowest))[0], axis=1).sum()
+    assert fit.trusted and rows(fit, "trait_sd")["q2.5"].item() < 0.12
+    found = float(fit.posterior["sample_stats"]["log_lik"][0, lowest])
+    assert found == pytest.approx(exact, abs=0.01)
+
+
 def test_essays_agree_with_tam():
     fit, tam = essays(), design("essays_pcm_raters")
     found = fit.raters.set_index("rater")

@@ -27,6 +27,8 @@ _FEWEST_FOR_WINDOWS = 700  # Fewer patterns make so few blocks that each spans m
 _MOST_POINTS = 801  # of the table that is stored
 # In SDs of the trait. Curves at points as close as this can be interpolated for a design.
 _SMOOTH_SPACING = 0.25
+# The default prior has one part in 20,000 below this SD of the trait.
+_LEAST_RATED_SD = 0.02
 _FEWEST_SWEEPS = 2  # The first takes no account of the later traits' items.
 
 
@@ -101,11 +103,36 @@ def _anchor_spacing(items: ItemModel, level: int) -> float:
     return _smooth_spacing(items.totals[items.anchor_rows].sum(), slopes, level)
 
 
-def _for_raters(grid: Grid, items: ItemModel, values: Draws, units: Floats) -> Grid:
-    """With a table that is fine enough to be moved, and reaches as far as any rater needs."""
+def _lowest_unit(units: Floats, narrowest: Floats, n_persons: int) -> float:
+    """About the lowest that the likelihood allows, from the persons' narrowest posterior SDs.
+
+    A unit is the trait's SD. Its square and the error variance add up to the measures' variance,
+    which is 8 log units less likely at this share of its estimate.
+    """
+    share = 1 / (1 + np.sqrt(32 / n_persons) + 11 / n_persons)
+    reliability = np.maximum(1 - (narrowest / units) ** 2, 1e-9)
+    lowest = units * np.sqrt(np.maximum(1 - (1 - share) / reliability, 0))
+    return float(max(lowest.min(), _LEAST_RATED_SD))
+
+
+def within_reach(items: ItemModel, proposals: Draws) -> Draws:
+    """Without those whose trait SD is too small for any raters' table."""
+    kept = np.flatnonzero(proposals["trait_sd"].min(axis=1, initial=np.inf) >= _LEAST_RATED_SD)
+    return proposals.take(kept) if items.n_raters and len(kept) else proposals
+
+
+def _for_raters(grid: Grid, items: ItemModel, values: Draws, pilots: list["_Pilot"]) -> Grid:
+    """With a table that is fine enough to be moved, and reaches as far as any rater needs.
+
+    The nodes close up as the trait's SD falls, so a severity then spans more of them.
+    """
+    units, central = np.array([pilot.unit for pilot in pilots]), pilots[0]
+    lowest = units.min()
+    if values["trait_sd"].size:
+        lowest = min(lowest, _lowest_unit(central.unit, central.narrowest, min(items.group_sizes)))
     smooth = _smooth_spacing(items.totals.sum(), values["slope"], grid.level)
     stride = int(np.ceil(grid.spacing * units.max() / smooth))
-    margin = int(np.abs(values.severity).max() / (grid.spacing * units.min())) + 3
+    margin = int(np.abs(values.severity).max() / (grid.spacing * lowest)) + 3
     margin = min(margin, MOST_NODES)
     stride = int(np.clip(2 * MOST_NODES // (len(grid.nodes) + 2 * margin), 1, stride))
     return replace(grid, margin=margin, stride=stride)
@@ -222,7 +249,7 @@ def design(items: ItemModel, dataset: Dataset, values: Draws, level: int) -> Gri
     lowest_sd = min(pilot.narrowest.min() for pilot in pilots[: items.structure.n_traits])
     grid = Grid(nodes, _anchor_spacing(items, level), level, lowest_sd, mass / mass.sum(), windows)
     if items.n_raters:
-        grid = _for_raters(grid, items, values, np.array([pilot.unit for pilot in pilots]))
+        grid = _for_raters(grid, items, values, pilots)
     return replace(grid, sweeps=_FEWEST_SWEEPS + level)
 
 

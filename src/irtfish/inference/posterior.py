@@ -73,7 +73,7 @@ def _approximated(mode: Mode, running: Running) -> Approximation | None:
     )
     if collapsed and running.method != "importance":
         found = approximations.around_typical_draw(found)
-    audited = draws_to_audit(found.draws, 4)
+    audited = draws_to_audit(grids.within_reach(mode.target.items, found.draws), 4)
     return replace(found, centre=_tightened(found.centre, audited, grids.TOLERANCE / 2, 4))
 
 
