@@ -42,13 +42,12 @@ def test_each_rater_sees_a_cubic_at_the_trait_less_the_severity(seed, persons, r
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_patterns_are_merged_just_where_they_have_the_same_items_raters_and_sum(seed):
+def test_patterns_are_merged_just_where_each_rater_gave_the_same_items_and_sum(seed):
     ratings, codes = design(seed, 400, 3)
     merged, merged_into = Dataset.plain(ratings).merged_by_score(sufficient=True)
-    facts = np.column_stack([(codes >= 0).reshape(400, -1), codes.clip(0).sum(axis=(1, 2))])
+    facts = np.dstack([codes >= 0, codes.clip(0).sum(axis=2)])
     assert len(merged) == len(np.unique(facts, axis=0)) < len(ratings)
     by_row = merged.patterns.rated.toarray().reshape(len(merged), 3, -1)
-    given = STRUCTURE.sum_by_item(by_row, axis=2).reshape(len(merged), -1)
-    kept = np.column_stack([given, by_row.sum(axis=1) @ STRUCTURE.category])
+    kept = np.dstack([STRUCTURE.sum_by_item(by_row, axis=2), by_row @ STRUCTURE.category])
     assert (kept[merged_into] == facts).all()
     assert (merged.patterns.counts == np.bincount(merged_into, ratings.counts)).all()

@@ -62,16 +62,12 @@ class Ratings(Patterns):
 
     @property
     def score_label(self) -> Ints:
-        """(patterns,) One that they share if they have the same items, raters and sum score."""
-        first, cell = kinds(self.raters * self.structure.n_items + self.structure.item[self.rows])
-        of_cells = np.add.reduceat(marks(len(first))[cell], self.rated.indptr[:-1])
-        return np.asarray(of_cells + self.score.astype(np.uint64))
-
-    @property
-    def rater_scores(self) -> Floats:
-        """(raters,) The sum of the categories that each gave."""
-        points = np.repeat(self.counts, self.answered) * self.structure.category[self.rows]
-        return np.asarray(np.bincount(self.raters, points, self.n_raters), dtype=float)
+        """(patterns,) One that they share if each rater gave them the same items and sum score."""
+        sheets = self.sheets
+        kind = kinds(sheets.patterns.score_label)[1]
+        first, label = kinds(kind * self.n_raters + sheets.rater)
+        starts = np.searchsorted(sheets.pattern, np.arange(len(self)))
+        return np.asarray(np.add.reduceat(marks(len(first))[label], starts))
 
     def for_scores_alone(self) -> "Ratings":
         """A real sheet stands for all with its items and sum score, so none becomes improbable."""

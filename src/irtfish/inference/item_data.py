@@ -120,14 +120,11 @@ def shape_data(flexible: bool) -> dict[str, Any]:
     }
 
 
-def rated_data(surplus: Floats, used: Ints | None = None, n_rows: int = 1) -> dict[str, Any]:
-    """`used` has the rows that the raters used, where each has all the table's rows in turn.
-
-    `surplus` (raters,) has the points that each gave, less those in the patterns that are summed.
-    """
+def rated_data(n_raters: int, used: Ints | None = None, n_rows: int = 1) -> dict[str, Any]:
+    """`used` has the rows that the raters used, where each has all the table's rows in turn."""
     rater, row = np.divmod(np.zeros(0, dtype=int) if used is None else used, n_rows)
-    before = np.searchsorted(rater, np.arange(len(surplus) + 1))
-    return {"irt_n_rated_rows": len(row), "irt_rated": stan_tuple(row + 1, before, surplus)}
+    before = np.searchsorted(rater, np.arange(n_raters + 1))
+    return {"irt_n_rated_rows": len(row), "irt_rated": stan_tuple(row + 1, before)}
 
 
 def item_data(structure: TestStructure, totals: Ints, free: Ints, priors: str) -> dict[str, Any]:

@@ -139,7 +139,7 @@ class ItemModel:
         return {
             **item_data(self.structure, self.totals, self.free, self.modelling.priors),
             "irt_n_raters": self.n_raters,
-            **rated_data(np.zeros(self.n_raters)),
+            **rated_data(self.n_raters),
             "irt_n_properties": basis.shape[1],
             "irt_properties": stan_tuple(basis, self.structure.n_categories[self.free] - 1),
         }

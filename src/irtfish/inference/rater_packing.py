@@ -44,8 +44,7 @@ def _listed(ratings: Ratings) -> tuple[csr_array, dict[str, Any]]:
 def pack_ratings(whole: Dataset, summed: Dataset, n_groups: int) -> Blocks:
     """Pack `summed`, which is `whole` itself or its patterns merged by score."""
     ratings, no_rows = summed.patterns, np.zeros(0, dtype=int)
-    assert isinstance(ratings, Ratings) and isinstance(whole.patterns, Ratings)
-    surplus = whole.patterns.rater_scores - ratings.rater_scores
+    assert isinstance(ratings, Ratings)
     rated, of_table = _listed(ratings)
     # In this order, the rows of each pattern's first rater stay in the processor's cache.
     blocks = pack_traits(summed, rated.indices[rated.indptr[:-1]], no_rows, no_rows, 1, n_groups)
@@ -58,7 +57,7 @@ def pack_ratings(whole: Dataset, summed: Dataset, n_groups: int) -> Blocks:
         "irt_n_form_features": rated.nnz,
         "irt_forms": stan_tuple(place + 1, rated.indptr, [0] * (n_groups + 1)),
         **of_table,
-        **rated_data(surplus, used, rated.shape[1] // ratings.n_raters),
+        **rated_data(ratings.n_raters, used, rated.shape[1] // ratings.n_raters),
     }
     if summed is not whole:
         totals = map(np.subtract, group_totals(whole, n_groups), group_totals(summed, n_groups))

@@ -73,8 +73,7 @@ tuple(array[irt_n_bundled_rows] int,                              // rows, patte
 int<lower=0> irt_n_raters;
 int<lower=0> irt_n_rated_rows;
 tuple(array[irt_n_rated_rows] int,                                // each one's row in the table
-      array[irt_n_raters + 1] int,                                // rows before each rater's
-      vector[irt_n_raters]                                        // points given, less the blocks' own
+      array[irt_n_raters + 1] int                                 // rows before each rater's
      ) irt_rated;
 
 // What --item-covariates regresses the items' locations on. Without it there are no columns.

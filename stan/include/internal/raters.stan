@@ -1,6 +1,6 @@
 // A rating sees the trait less its rater's severity. So a rater's table is the items' table, moved
-// along its nodes. `rated` has the first two parts of data.stan's irt_rated, then the number of nodes
-// before the first that is summed over, and last the number from each such node to the next.
+// along its nodes. `rated` has the two parts of data.stan's irt_rated, then the number of nodes before
+// the first that is summed over, and last the number from each such node to the next.
 //
 // These functions work on the frozen vectors of traits.stan. Those hold the table, row after row,
 // then the population, and last each rater's move, counted in nodes.

@@ -271,7 +271,7 @@ real irt_traits_log_lik(array[] matrix tables, vector means, vector sds, vector 
                         array[] int frame, data vector nodes, data vector summed, int n_sweeps,
                         int with_gradient, tuple(array[,] int, array[] int, array[] int) blocks,
                         data matrix features, tuple(array[] int, array[] int, array[] int) forms,
-                        data tuple(array[] int, array[] int, vector) raters) {
+                        tuple(array[] int, array[] int) rated_rows) {
   int n_groups = size(frame);
   int n_dims = size(means) %/% n_groups;
   int n_terms = 1 + size(coefficient) %/% n_dims;
@@ -309,18 +309,13 @@ real irt_traits_log_lik(array[] matrix tables, vector means, vector sds, vector 
         x[n] = sd[d] * sd[e] * correlation;
       }
     }
-    real spacing = frames.2[frame[g]] * (nodes[2] - nodes[1]);
     for (r in 1:n_raters) {
-      x[n + r] = (mean_severity - severity[r]) / spacing;
-      // What merging by the sum score leaves out. Like the rater's table, it stops at the last node.
-      if (g == 1 && raters.3[r] != 0) {
-        total += raters.3[r] * spacing * fmin(fmax(x[n + r], -0.5 * size(nodes)), 0.5 * size(nodes));
-      }
+      x[n + r] = (mean_severity - severity[r]) / (frames.2[frame[g]] * (nodes[2] - nodes[1]));
     }
     array[2, size(x)] int digits = irt_digits(x);
     if (n_raters > 0) {
-      tuple(array[size(raters.1)] int, array[n_raters + 1] int, int, int) rated
-        = (raters.1, raters.2, irt_node_at(summed[1], nodes) - 1,
+      tuple(array[size(rated_rows.1)] int, array[n_raters + 1] int, int, int) rated
+        = (rated_rows.1, rated_rows.2, irt_node_at(summed[1], nodes) - 1,
            irt_node_at(summed[2], nodes) - irt_node_at(summed[1], nodes));
       total += irt_tangent(x, irt_frozen(digits), irt_rated_gradient(
         irt_frozen(digits),
