@@ -191,7 +191,6 @@ def facets():
     for case, path in [
         ("`essays`, 135 × 5, 7 raters", inputs.essays()),
         ("7,000 × 4, 9 raters", inputs.by_raters(7000, 9)),
-        ("3,000 × 4, 600 raters", inputs.by_raters(3000, 600)),
     ]:
         timing, peer = (
             run("irtfish", path, "pcm", "--rater=rater"),
@@ -200,6 +199,8 @@ def facets():
         time_row(case, timing, "TAM", peer["wall"], 1)
     timing = run("irtfish", inputs.by_raters(100_000, 1000), "pcm", "--rater=rater")
     within("100,000 × 4, 1,000 raters", timing, 595, 4)
+    timing = run("irtfish", inputs.by_raters(3000, 600), "pcm", "--rater=rater")
+    row("3,000 × 4, 600 raters", ours(timing), "", "", "", "")
     path, codebook = inputs.real("aggression"), ROOT / "data" / "aggression_items.csv"
     timing = run(
         "irtfish", path, "pcm", "--codebook", codebook, "--item-covariates=btype,situ,mode"
