@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -123,9 +124,9 @@ def marks(n: int) -> Ints:
 
 
 def kinds(labels: Ints) -> tuple[Ints, Ints]:
-    """The first place of each distinct label (kinds,), and the kind of each label."""
-    _, first, kind = np.unique(labels, return_index=True, return_inverse=True)
-    return first, kind
+    """Where each distinct label first comes (kinds,), in that order, and each label's kind."""
+    kind = pd.factorize(labels)[0]
+    return np.flatnonzero(np.diff(np.maximum.accumulate(kind), prepend=-1)), kind
 
 
 def run_of(chosen: csr_array, run: slice) -> csr_array:

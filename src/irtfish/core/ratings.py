@@ -116,7 +116,7 @@ class Ratings(Patterns):
         if len(self.used) < len(sheets.rater):
             entries = self.rated.data, self.rated.indices, sheets.patterns.chosen.indptr
             return self._through_rows(csr_array(entries), values, severity, quadrature)
-        return seen_by(sheets.patterns.chosen, values, severity[..., sheets.rater], quadrature)
+        return _seen_by(sheets.patterns.chosen, values, severity[..., sheets.rater], quadrature)
 
     def by_rating(self, values: Floats, severity: Floats, quadrature: Quadrature) -> Floats:
         """(..., ratings, points) The same for each rating."""
@@ -127,9 +127,7 @@ class Ratings(Patterns):
         self, rated: csr_array, values: Floats, severity: Floats, quadrature: Quadrature
     ) -> Floats:
         """Each row is moved once for each rater who used it, and `rated` then picks from those."""
-        rater, row = np.divmod(self.used, self.structure.n_rows)
-        each = eye_array(self.structure.n_rows, dtype=np.int8, format="csr")[row]
-        return _mixed(rated[:, self.used], seen_by(each, values, severity[..., rater], quadrature))
+        return _mixed(rated[:, self.used], moved_rows(self.used, values, severity, quadrature))
 
     def summed(self, values: Floats, severity: Floats, quadrature: Quadrature) -> Floats:
         """(..., patterns, points) The same over all of a pattern's ratings."""
@@ -152,7 +150,17 @@ def _mixed(weights: csr_array, values: Floats) -> Floats:
     return np.asarray(np.moveaxis(mixed.reshape(-1, *by_row.shape[1:]), 0, -2))
 
 
-def seen_by(chosen: csr_array, values: Floats, severity: Floats, quadrature: Quadrature) -> Floats:
+def moved_rows(columns: Ints, values: Floats, severity: Floats, quadrature: Quadrature) -> Floats:
+    """(..., columns, points) The rows that these columns of `Ratings.rated` stand for.
+
+    Each is a row of the values (..., rows, points), where its rater sees it.
+    """
+    rater, row = np.divmod(columns, values.shape[-2])
+    each = eye_array(values.shape[-2], dtype=np.int8, format="csr")[row]
+    return _seen_by(each, values, severity[..., rater], quadrature)
+
+
+def _seen_by(chosen: csr_array, values: Floats, severity: Floats, quadrature: Quadrature) -> Floats:
     """(..., n, points) The sums of the values (..., rows, points) that `chosen` (n, rows) picks.
 
     Each sum is taken at the points less its severity (..., n).

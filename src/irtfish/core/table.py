@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import eye_array, vstack
 
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
@@ -14,7 +13,7 @@ from irtfish.core.patterns import Block, Patterns
 from irtfish.core.population import Population
 from irtfish.core.propagation import Propagated, propagated
 from irtfish.core.quadrature import Quadrature
-from irtfish.core.ratings import Ratings, seen_by
+from irtfish.core.ratings import Ratings, moved_rows
 from irtfish.core.structure import TestStructure
 from irtfish.core.testlets import Bundles, blurred
 
@@ -291,10 +290,8 @@ class ProbabilityTable:
         n_raters, structure = self.severity.shape[1], self.structure
         if n_raters * structure.n_rows * self.n_curve_sets < min(_FEW_RATED_ROWS, 2 * len(dataset)):
             # It is then quicker to move every row once, and to take each rater's items as others.
-            rows = eye_array(structure.n_rows, dtype=np.int8, format="csr")
-            severity = np.repeat(self.severity, structure.n_rows, axis=1)[:, None]
-            chosen = vstack([rows] * n_raters, format="csr")
-            log_prob = seen_by(chosen, self.log_prob, severity, self.quadrature)
+            columns = np.arange(n_raters * structure.n_rows)
+            log_prob = moved_rows(columns, self.log_prob, self.severity[:, None], self.quadrature)
             structure = TestStructure(np.tile(structure.n_categories, n_raters))
             patterns = Patterns(structure, ratings.rated, ratings.counts)
             plain = replace(self.with_log_prob(log_prob), structure=structure, severity=None)

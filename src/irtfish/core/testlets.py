@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from math import comb
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from irtfish.core.arrays import Floats, Ints
-from irtfish.core.patterns import Patterns, marks
+from irtfish.core.patterns import Patterns, kinds, marks
 from irtfish.core.structure import TestStructure
 
 _NARROW = 0.9  # in spacings. A normal density with a lower SD is too narrow for the points.
@@ -77,9 +76,7 @@ class Bundles:
         row, of_cell, pattern = chosen.indices[order], of_cell[order], pattern[order]
         # A run is one pattern's responses to one bundle.
         runs = np.flatnonzero(np.diff(of_cell, prepend=-1) | np.diff(pattern, prepend=-1))
-        kind, _ = pd.factorize(np.add.reduceat(marks(structure.n_rows)[row], runs))
-        example = np.empty(kind.max() + 1, dtype=np.intp)
-        example[kind] = np.arange(len(runs))
+        example, kind = kinds(np.add.reduceat(marks(structure.n_rows)[row], runs))
         example = example[np.argsort(of_cell[runs[example]], kind="stable")]
         labels, sizes = np.unique(of_cell[runs[example]], return_counts=True)
         trait = np.zeros(label.max() + 1, dtype=int)

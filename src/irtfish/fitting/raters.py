@@ -1,6 +1,7 @@
 """What a fit says of its raters: raters.csv, the findings, and the faults."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,13 @@ from scipy.special import bdtrc, ndtri
 from irtfish.analysis.checks.reference import LEVEL
 from irtfish.analysis.checks.sizes import FEWEST_ENDS, USUAL_INFIT
 from irtfish.analysis.rater_fit import CENTRAL, ERRATIC, rater_fit, subsets
-from irtfish.analysis.rating_dependence import RatingDependence
+from irtfish.analysis.rating_dependence import RatingDependence, rating_dependence
 from irtfish.core.arrays import Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.names import SEVERITY
-from irtfish.core.patterns import Patterns
 from irtfish.core.ratings import Ratings
 from irtfish.core.table import ProbabilityTable
-from irtfish.data.coded import Responses
+from irtfish.data.coded import Item
 from irtfish.fitting.estimates import LabelledDraws, summary
 from irtfish.results.fit import Fault
 from irtfish.scoring.fair_averages import code_values
@@ -26,36 +26,58 @@ _FEWEST_ALIKE = 10  # ratings. Fewer may all be at one end by chance, and the pr
 _MOST_NAMED = 10  # raters.csv has the rest.
 
 
-def rater_table(
+@dataclass(frozen=True)
+class RaterResults:
+    """All are empty without raters."""
+
+    table: pd.DataFrame | None = None  # raters.csv
+    dependence: RatingDependence | None = None
+    findings: tuple[str, ...] = ()
+
+
+def rater_results(
     variables: Mapping[str, LabelledDraws],
-    responses: Responses,
+    items: Sequence[Item],
     table: ProbabilityTable,
+    dataset: Dataset,
     checked: Dataset | None,
-) -> pd.DataFrame | None:
-    """raters.csv. `checked` has the persons on whom fit is judged, if it is."""
-    if not isinstance(ratings := responses.patterns, Ratings):
-        return None
+    reliability: float,
+    rng: np.random.Generator,
+) -> RaterResults:
+    """`checked` has the persons on whom fit is judged, if it is. `reliability` is the model's."""
+    if not isinstance(ratings := dataset.patterns, Ratings):
+        return RaterResults()
+    by_persons, by_items, by_both = subsets(ratings)
+    raters = _described(variables[SEVERITY], ratings, items).assign(subset=by_both)
+    if checked:
+        raters = raters.join(rater_fit(table, checked))
+    dependence = rating_dependence(table, dataset, reliability, rng)
+    findings = (
+        *_of_links(by_persons, by_items, raters["rater"]),
+        *_of_extremes(ratings, raters),
+        _of_dependence(dependence, len(items)),
+    )
+    return RaterResults(raters, dependence, findings)
+
+
+def _described(severity: LabelledDraws, ratings: Ratings, items: Sequence[Item]) -> pd.DataFrame:
     sheets, counts = ratings.sheets, np.repeat(ratings.counts, ratings.answered)
     given, points = (
-        np.bincount(ratings.raters, counts * x)
-        for x in (1, code_values(responses.items)[ratings.rows])
+        np.bincount(ratings.raters, counts * x) for x in (1, code_values(items)[ratings.rows])
     )
-    severity = summary(variables[SEVERITY]).rename(columns={"item": "rater", "mean": "severity"})
-    frame = severity[["rater", "severity", "sd", "q2.5", "q97.5"]].assign(
+    estimates = summary(severity).rename(columns={"item": "rater", "mean": "severity"})
+    return estimates[["rater", "severity", "sd", "q2.5", "q97.5"]].assign(
         persons=np.bincount(sheets.rater, sheets.patterns.counts).astype(np.int64),
         ratings=given.astype(np.int64),
         observed_average=points / given,
-        subset=subsets(ratings)[2],
     )
-    return frame.join(rater_fit(table, checked)) if checked else frame
 
 
-def _of_links(ratings: Ratings, names: "pd.Series[str]") -> Iterator[str]:
+def _of_links(by_persons: Ints, by_items: Ints, names: "pd.Series[str]") -> Iterator[str]:
     def apart(labels: Ints) -> str:
         sets = [f"({listed(x, _MOST_NAMED)})" for _, x in names.groupby(labels)]
         return listed(sets[1:], _MOST_NAMED, 1000)
 
-    by_persons, by_items, _ = subsets(ratings)
     consequence = (
         "A severe rater then looks the same as weak candidates, so their severities and their "
         "persons' scores are right only if the work was handed out at random."
@@ -108,15 +130,6 @@ def _of_dependence(found: RatingDependence, n_items: int) -> str:
         f"would be {found.reliability_if_independent:.2f} without. On the trait's scale, the SD is "
         f"{sizes}. In persons.csv, sd_corrected is therefore {found.sd_factor:.2f} times sd."
     )
-
-
-def rater_findings(
-    raters: pd.DataFrame | None, dependence: RatingDependence | None, ratings: Patterns
-) -> list[str]:
-    if raters is None or dependence is None or not isinstance(ratings, Ratings):
-        return []
-    of_design = *_of_links(ratings, raters["rater"]), *_of_extremes(ratings, raters)
-    return [*of_design, _of_dependence(dependence, ratings.structure.n_items)]
 
 
 def _beyond_chance(z: Sequence[float], n_raters: int) -> bool:

@@ -11,7 +11,6 @@ from irtfish.analysis import criteria
 from irtfish.analysis.distractors import key_findings, option_tables
 from irtfish.analysis.information import falling_items, information
 from irtfish.analysis.ranking import Pointwise
-from irtfish.analysis.rating_dependence import rating_dependence
 from irtfish.cmdstan.toolchain import find_toolchain
 from irtfish.core.arrays import Floats
 from irtfish.data.coded import Responses
@@ -24,7 +23,7 @@ from irtfish.fitting.items import item_table
 from irtfish.fitting.job import Choice, Job
 from irtfish.fitting.measures import measure
 from irtfish.fitting.population import density_table, shape_findings
-from irtfish.fitting.raters import rater_findings, rater_table
+from irtfish.fitting.raters import rater_results
 from irtfish.fitting.traits import sections_of, stacked, trait_findings, trait_table
 from irtfish.fitting.verdict import verdict_on
 from irtfish.inference.item_model import ItemModel
@@ -117,10 +116,16 @@ def fit_from(
         traits = trait_table(sections, table, dataset, measures.moments)
         mean, sd = measures.moments[0]
         reliable = reliability(mean, sd, dataset.sizes)
-        raters = rater_table(variables, responses, link.fitted_table, checked if checks else None)
-        rating = None
-        if raters is not None:
-            rating = rating_dependence(link.fitted_table, dataset, reliable, model.program.rng)
+        raters = rater_results(
+            variables,
+            responses.items,
+            link.fitted_table,
+            dataset,
+            checked if checks else None,
+            reliable,
+            model.program.rng,
+        )
+        if rating := raters.dependence:
             reliable = rating.reliability
         of_each = [reliable] if traits is None else traits["reliability_alone"].tolist()
         falling = tuple(
@@ -155,7 +160,7 @@ def fit_from(
                 filter(None, [choice.model.titled(choice.modelling), job.sets.description])
             ),
             formula=formula(choice.model, choice.modelling)
-            + ("" if raters is None else ", with the trait less the rater's severity"),
+            + (", with the trait less the rater's severity" if model.n_raters else ""),
             method=sampled.method,
             problems=posterior.problems,
             findings=(
@@ -166,10 +171,10 @@ def fit_from(
                 *trait_findings(variables, traits),
                 *dif_findings(dif, test_dif, sampled.dif_origins, job.design.groups),
                 *anchors.findings,
-                *rater_findings(raters, rating, dataset.patterns),
+                *raters.findings,
                 *regression_findings(variables),
             ),
-            verdict=verdict_on(choice, job.reading, checks, persons, of_each, raters),
+            verdict=verdict_on(choice, job.reading, checks, persons, of_each, raters.table),
             data=Data(
                 job.source,
                 dataset.patterns.n_persons,
@@ -237,6 +242,6 @@ def fit_from(
             options=tidied(options),
             option_curves=tidied(option_curves),
             population=tidied(density_table(table, job.design)),
-            raters=tidied(raters),
+            raters=tidied(raters.table),
             item_predictions=tidied(prediction_table(job.properties, model, sampled.draws)),
         )

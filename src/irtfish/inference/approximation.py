@@ -8,6 +8,7 @@ from irtfish.cmdstan.density import ChainSettings
 from irtfish.cmdstan.program import StanFailure
 from irtfish.core.arrays import Floats
 from irtfish.core.draws import Draws
+from irtfish.inference.coupling import parents_of
 from irtfish.inference.curvature import MOST_FOR_HESSIAN, Curvature, curvature_at
 from irtfish.inference.mode import Mode
 from irtfish.inference.proposal import Proposal, fitted_proposal
@@ -69,13 +70,14 @@ def around_mode(mode: Mode) -> Approximation | None:
     """With a proposal. None where the posterior is not concave at the mode."""
     target, items, values = mode.target, mode.target.items, mode.values.parameters()
     point, proposal = items.prior.unconstrained(values), None
+    estimated = items.structure.take(items.free)
     n_pairs = int(np.clip(_SPARE_COST / target.cost(), *_PAIRS))
     for data in _for_hessian(target, len(point)):
         why = f"the curvature takes a pass over the data for each of {len(point):,} parameters"
         if len(point) <= MOST_FOR_HESSIAN:
             data.warn_if_slow(len(point), why)
         if (curvature := _curvature(data, point)) and curvature.is_concave:
-            parents, rng = items.parents(values, len(point)), items.program.rng
+            parents, rng = parents_of(values, len(point), items.model, estimated), items.program.rng
             proposal = fitted_proposal(target.bare_density, point, curvature, parents, n_pairs, rng)
             if proposal.lasting < _MOST_FROM_SUBSAMPLE:
                 break

@@ -8,6 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from irtfish.core.arrays import Floats, Ints
+from irtfish.core.draws import Draws
+from irtfish.core.names import GUESSING, TESTLET_SD
+from irtfish.core.structure import TestStructure
+from irtfish.models import Model
 
 _REACH = 3.5  # in SDs. Further out, which no gradient reaches, a parent's effect stays as it is.
 _LARGEST_STEP = 0.15  # in one term, so that a wild gradient cannot throw it
@@ -61,3 +65,28 @@ class Coupling:
         """A Newton step that cancels these coefficients (5, parameters) of the gradient."""
         step = found * np.array([1, 1, 1, 1 / 2, 1 / 2])[:, None]
         return replace(self, terms=self.terms + np.clip(step, -_LARGEST_STEP, _LARGEST_STEP))
+
+
+def parents_of(values: Draws, n_parameters: int, model: Model, structure: TestStructure) -> Ints:
+    """(2, parameters) Where each one's item has its guessing and its slope, or -1.
+
+    `structure` has the estimated items, and the sampler's parameters come in the order of the first
+    values. Guessing has no parent, and a slope only that one. A testlet's SD stands in where an
+    item has no guessing.
+    """
+    owners = {
+        "item": np.arange(structure.n_items),
+        "step": structure.item[structure.category > 0],
+    }
+    found, places = np.full((2, len(values.names)), -1), np.full((2, structure.n_items), -1)
+    columns = {name: np.arange(x.start, x.stop) for name, x in values.columns.items()}
+    if structure.testlet is not None:
+        places[0] = np.r_[columns[TESTLET_SD], -1][structure.testlet]
+    places[0, structure.guessed] = columns.pop(GUESSING, ())
+    if model.extent("slope") == "item" and "slope" in columns:
+        places[1] = columns.pop("slope")
+        found[0, places[1]] = places[0]
+    for name, places_of in columns.items():
+        if extent := model.extent(name):
+            found[:, places_of] = places[:, owners[extent]]
+    return np.where(found < n_parameters, found, -1)[:, :n_parameters]

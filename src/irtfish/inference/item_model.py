@@ -1,6 +1,6 @@
 """A model applied to a set of items, before any responses: its Stan data and its table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, get_args
@@ -14,13 +14,13 @@ from irtfish.cmdstan.program import Program
 from irtfish.core.anchors import Anchors
 from irtfish.core.arrays import Bools, Floats, Ints
 from irtfish.core.draws import Draws
-from irtfish.core.names import GUESSING, POPULATION, TESTLET_SD
+from irtfish.core.names import GUESSING
 from irtfish.core.quadrature import Quadrature
 from irtfish.core.structure import TestStructure
 from irtfish.core.table import ProbabilityTable
-from irtfish.errors import InputError
 from irtfish.inference import spreads
 from irtfish.inference.emitted import by_point, population_of
+from irtfish.inference.given_values import check_taken, start_from
 from irtfish.inference.item_data import item_data, rated_data, shape_data
 from irtfish.inference.packing import no_responses
 from irtfish.models import Model
@@ -32,12 +32,6 @@ _LOWEST_LOG_PROB = -1e5
 _FEWEST_TO_SHARE = 150  # persons, who fix their SD to within about a quarter
 _MANY_COVARIATES = 30  # Each costs the usual likelihood a term at every node.
 _ANY_NODES = np.array([0.0, 1.0])  # for the prior, which uses none
-_ROUNDING = 1e-4  # of values that were written to a file
-_PROJECTIONS: dict[str, Callable[[Floats], Floats]] = {
-    "sum_to_zero_vector": lambda x: x - x.mean(axis=-1, keepdims=True),
-    "simplex": lambda x: x / x.sum(axis=-1, keepdims=True),
-    "unit_vector": lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True),
-}
 
 
 @dataclass(frozen=True)
@@ -233,30 +227,6 @@ class ItemModel:
         log_prior, gradients = echoing.at_points(np.hstack([probes, points]))
         return Draws(names, gradients[:, : len(names)].copy()), log_prior
 
-    def parents(self, values: Draws, n_parameters: int) -> Ints:
-        """(2, parameters) Where each one's item has its guessing and its slope, or -1.
-
-        The sampler's parameters come in the order of the first values. Guessing has no parent,
-        and a slope only that one. A testlet's SD stands in where an item has no guessing.
-        """
-        structure = self.structure.take(self.free)
-        owners = {
-            "item": np.arange(structure.n_items),
-            "step": structure.item[structure.category > 0],
-        }
-        found, places = np.full((2, len(values.names)), -1), np.full((2, structure.n_items), -1)
-        columns = {name: np.arange(x.start, x.stop) for name, x in values.columns.items()}
-        if structure.testlet is not None:
-            places[0] = np.r_[columns[TESTLET_SD], -1][structure.testlet]
-        places[0, structure.guessed] = columns.pop(GUESSING, ())
-        if self.model.extent("slope") == "item" and "slope" in columns:
-            places[1] = columns.pop("slope")
-            found[0, places[1]] = places[0]
-        for name, places_of in columns.items():
-            if extent := self.model.extent(name):
-                found[:, places_of] = places[:, owners[extent]]
-        return np.where(found < n_parameters, found, -1)[:, :n_parameters]
-
     def locations(self, reported: Draws) -> Floats:
         """(draws, items) What --item-covariates explains: each item's mean location, or its log."""
         name = self.model.explained_variable(reported.columns)
@@ -300,41 +270,12 @@ class ItemModel:
         """
         chance = np.where(self.structure.n_categories == 2, values.get(GUESSING, 0), 0)
         given = replace(self, structure=TestStructure(self.structure.n_categories, chance))
-        return given._table_with({**values, GUESSING: chance[chance != 0]}, points)
-
-    def _table_with(self, values: Mapping[str, Floats], points: Floats) -> ProbabilityTable:
-        lists = {name: np.asarray(x, dtype=float).tolist() for name, x in values.items()}
-        declared = self.table_at(0.5, points[:2])[1]
-        for name, columns in declared.reported().columns.items():
-            needed = columns.stop - columns.start
-            if name not in POPULATION and len(lists.get(name, ())) != needed:
-                raise InputError(
-                    f"{self.model.name} needs {needed} values of {name} for these items, but "
-                    f"{len(lists.get(name, ()))} were given."
-                )
-        given = self.model.to_sampled(lists, self.structure.n_categories.tolist())
-        start = {
-            name: self._exact(name, np.reshape(given[name], random.shape, order="F"))
-            if name in given
-            else random
-            for name, random in declared.as_start().items()
-        }
-        table, taken = self.table_at(start, points)
-        for name in declared.reported().columns.keys() - POPULATION:
-            if not np.allclose(taken[name][0], lists[name], rtol=_ROUNDING, atol=_ROUNDING):
-                raise InputError(
-                    f"{self.model.name} derives {name} from other parameters, so it cannot be "
-                    "fixed at given values. Declare it in the parameters block."
-                )
+        values = {**values, GUESSING: chance[chance != 0]}
+        declared = given.table_at(0.5, points[:2])[1]
+        start = start_from(values, declared, self.model, self.structure)
+        table, taken = given.table_at(start, points)
+        check_taken(values, taken, self.model)
         return table
-
-    def _exact(self, name: str, values: Floats) -> Floats:
-        """Values that were rounded for a file, put back on the constraint that Stan checks."""
-        stan_type = self.model.parameters[name].stan_type if name in self.model.parameters else ""
-        exact = _PROJECTIONS.get(stan_type, np.asarray)(values)
-        if not np.allclose(exact, values, rtol=_ROUNDING, atol=_ROUNDING):
-            raise InputError(f"The given values of {name} are no {stan_type}.")
-        return exact
 
     def _assembled(self, draws: Draws, emitted: Draws, points: Floats) -> ProbabilityTable:
         shape = (len(draws), self.n_curve_sets, self.structure.n_rows, len(points))

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from irtfish.cmdstan.files import stan_tuple
+from irtfish.core.arrays import Bools, Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.patterns import kinds, marks
 from irtfish.core.ratings import Ratings
 from irtfish.inference.item_data import bundle_data, rated_data
 from irtfish.inference.packing import Blocks, group_totals, row_data
-from irtfish.inference.trait_packing import pack_traits
+from irtfish.inference.trait_packing import pack_persons
 
 # The work at each node that is summed over, in the units of Target.cost().
 PER_LISTED, PER_MOVED = 0.001, 0.01  # row of a pattern, and row of a rater
@@ -41,13 +42,17 @@ def _listed(ratings: Ratings) -> tuple[csr_array, dict[str, Any]]:
     return by_sheet, bundle_data(ratings.structure, distinct.chosen)
 
 
+def _no_columns(block: Ints) -> tuple[list[Ints], Bools]:
+    """Each pattern lists its rows in a form of its own instead."""
+    return [np.zeros(0, dtype=int)], np.zeros((0, len(block)), dtype=bool)
+
+
 def pack_ratings(whole: Dataset, summed: Dataset, n_groups: int) -> Blocks:
     """Pack `summed`, which is `whole` itself or its patterns merged by score."""
-    ratings, no_rows = summed.patterns, np.zeros(0, dtype=int)
+    ratings = summed.patterns
     assert isinstance(ratings, Ratings)
     rated, of_table = _listed(ratings)
-    # In this order, the rows of each pattern's first rater stay in the processor's cache.
-    blocks = pack_traits(summed, rated.indices[rated.indptr[:-1]], no_rows, no_rows, 1, n_groups)
+    blocks = pack_persons(summed, ratings.score, False, n_groups, _no_columns)
     members, fixed = blocks.members[::2], blocks.fixed.copy()
     fixed[1::2, 4], fixed[1::2, 5] = np.cumsum([1, *map(len, members[:-1])]), 1
     rated = rated[np.concatenate(members)]

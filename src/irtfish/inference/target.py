@@ -38,8 +38,9 @@ class Target:
     blocks: Blocks
     grid: Grid
     sparse_blocks: Blocks | None = None  # the same patterns of a sparse design, for a filling
-    # Under testlets the blocks hold bundles of items. These are the items' own responses.
-    bundled: tuple[Dataset, Bundles] | None = None
+    # Under testlets the blocks hold bundles of items. These are the items' own responses, and
+    # Stan's data on the bundles.
+    bundled: tuple[Dataset, dict[str, Any]] | None = None
 
     @property
     def dataset(self) -> Dataset:
@@ -66,8 +67,9 @@ class Target:
         location = summed.patterns.score if grid.windows is None else grid.windows.sum(axis=1)
         structure, table_row, bundled = items.structure, items.table_row, None
         if structure.n_testlets:
-            bundled = dataset, Bundles.of(dataset.patterns, structure)
-            dataset = summed = replace(dataset, patterns=bundled[1].patterns)
+            bundles = Bundles.of(dataset.patterns, structure)
+            bundled = dataset, testlet_data(structure, bundles, table_row)
+            dataset = summed = replace(dataset, patterns=bundles.patterns)
             structure = dataset.patterns.structure
             table_row = np.arange(structure.n_rows)
         if items.propagates:
@@ -93,7 +95,7 @@ class Target:
         if self.items.propagates:
             data["irt_n_sweeps"] = self._sweeps(grid)
         if self.bundled:
-            data |= testlet_data(self.items.structure, self.bundled[1], self.items.table_row)
+            data |= self.bundled[1]
         return data
 
     def _density(self, grid: Grid, emit: bool, anchor_change: Floats | float = 0) -> LogDensity:

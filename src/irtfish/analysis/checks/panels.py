@@ -6,7 +6,6 @@ is the quicker down to about one cell in eight filled, and several times slower 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import iadd
@@ -87,23 +86,23 @@ class Panel(ABC):
 
     def copies(
         self,
-        ranks: Sequence[Floats | None],
+        n: int,
         curves: Curves,
         weights: Floats,
+        ranks: Floats | None,
         rng: np.random.Generator,
     ) -> list[PanelData]:
-        """Replicated responses, with traits that are drawn by weights (points, patterns or 1).
+        """`n` replicates, with traits that are drawn by weights (points, patterns or 1).
 
-        There is one for each of the `ranks`. With raters' sheets, those are uniform numbers (all
-        persons,), which put one person's sheets at the same quantile of their weights.
+        Raters' sheets need `ranks` (n, all persons). Those are uniform numbers, which put one
+        person's sheets at the same quantile of their weights.
         """
         beyond = np.triu(np.ones((len(weights), len(weights)), dtype=np.float32))[1:] @ weights
         beyond = np.broadcast_to(beyond, (len(beyond), self.n_persons))
         copies = []
-        for rank in ranks:
-            point = draw_categories(
-                beyond, rng, None if rank is None else rank[self.dataset.person]
-            )
+        for copy in range(n):
+            rank = None if ranks is None else ranks[copy, self.dataset.person]
+            point = draw_categories(beyond, rng, rank)
             scores = draw_categories(self.at(curves.above, point), rng)
             self.mask(scores)
             copies.append(PanelData(scores))
@@ -241,9 +240,10 @@ class CountedPanel(DensePanel):
 
     def copies(
         self,
-        ranks: Sequence[Floats | None],
+        n: int,
         curves: Curves,
         weights: Floats,
+        ranks: Floats | None,
         rng: np.random.Generator,
     ) -> list[PanelData]:
         scores, counts = self.observed.scores, self.observed.counts
@@ -255,7 +255,7 @@ class CountedPanel(DensePanel):
                 np.exp(curves.log_prob[self.rows].T @ self.indicator(scores), dtype=float),
             )
         )
-        at_points = rng.multinomial(counts, traits, (len(ranks), len(counts))).sum(axis=1)
+        at_points = rng.multinomial(counts, traits, (n, len(counts))).sum(axis=1)
         return [PanelData(scores, rng.multinomial(row, patterns).sum(axis=0)) for row in at_points]
 
 

@@ -46,8 +46,9 @@ class CheckPlan:
         return sum(panel.n_persons for panel in self.panels)
 
     def ranks(self, rng: np.random.Generator) -> Floats | None:
-        """As Panel.copies takes them for one replicate."""
-        return rng.random(self.n_rated, dtype=np.float32) if self.n_rated else None
+        """As Panel.copies takes them for the replicates of one draw."""
+        shape = REPLICATES_PER_DRAW, self.n_rated
+        return rng.random(shape, dtype=np.float32) if self.n_rated else None
 
 
 @dataclass(frozen=True)

@@ -141,13 +141,13 @@ def _independent(
     place: int,
     source: _Observation,
     table: ProbabilityTable,
-    ranks: Sequence[Floats | None],
+    ranks: Floats | None,
     rng: np.random.Generator,
 ) -> list[list[PanelData]]:
     """Copies with traits from the persons' posteriors, and with traits from the population."""
     curves = source.sums.curves[table.curve_set(panel.group)]
     weights = source.posteriors[place], np.exp(source.log_priors[place])
-    return [panel.copies(ranks, curves, x, rng) for x in weights]
+    return [panel.copies(REPLICATES_PER_DRAW, curves, x, ranks, rng) for x in weights]
 
 
 def _with_testlets(
@@ -177,7 +177,7 @@ def _at_draw(
         pairs = [_with_testlets(panel, generating, rng) for panel in panels]
     else:
         source = _observe(generating, plan) if generating else observed
-        ranks = [plan.ranks(rng) for _ in range(REPLICATES_PER_DRAW)]
+        ranks = plan.ranks(rng)
         pairs = [
             _independent(panel, n, source, table, ranks, rng) for n, panel in enumerate(panels)
         ]
