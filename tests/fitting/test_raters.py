@@ -188,7 +188,7 @@ def test_scores_and_fair_averages_are_those_of_a_fine_grid():
         fair = np.mean([probabilities("pcm", trait[0], x) @ range(4) for x in by_item], axis=0)
         moments.append(softmax(joint, axis=1) @ np.column_stack([trait[0], trait[0] ** 2, fair]))
     mean, square, fair = np.mean(moments, axis=0).T
-    assert fit.persons["mean"].to_numpy() == pytest.approx(mean, abs=0.05)
+    assert fit.persons["mean"].to_numpy() == pytest.approx(mean, abs=0.03)
     assert fit.persons["sd"].to_numpy() == pytest.approx(np.sqrt(square - mean**2), rel=0.03)
     assert fit.persons["fair_average"].to_numpy() == pytest.approx(fair, abs=0.015)
     by_person = frame.drop(columns="rater").groupby("idstud", sort=False)
@@ -236,14 +236,19 @@ def test_item_fit_takes_all_the_ratings_whatever_the_seed():
 
 
 def test_replicates_of_one_persons_sheets_share_the_trait():
-    """With eight sheets from each of few persons, the scores' distribution varies widely."""
+    """With eight sheets from each of few persons, the scores' distribution varies widely.
+
+    The persons differ greatly and the scores are few, so one person's sheets often agree.
+    """
 
     def width(each, persons):
-        frame = sample("pcm", 13, persons, 12, np.linspace(-0.3, 0.3, 8), each)[0]
+        rng = np.random.default_rng(13)
+        trait, values = rng.normal(0, 4, persons), item_values("pcm", 3, rng, 3)
+        frame = rated("pcm", trait, values, np.linspace(-0.3, 0.3, 8), each, rng)
         scores = quick(frame, "pcm", checks=True, **BRIEF).checks.score_distribution
         return (scores["upper"] - scores["lower"]).sum()
 
-    assert width(8, 60) > 1.25 * width(1, 480)
+    assert width(8, 60) > 1.6 * width(1, 480)
 
 
 def test_a_folder_scores_new_ratings_by_known_raters(tmp_path):

@@ -117,9 +117,3 @@ class Draws:
             )
             for variable, columns in parameters.columns.items()
         }
-
-
-def spread_over(values: Floats, n: int, rng: np.random.Generator) -> Ints:
-    """The indices of `n` evenly spaced quantiles of the values, in random order."""
-    order = np.argsort(values, kind="stable")
-    return rng.permutation(order[((np.arange(n) + 0.5) * len(order) / n).astype(int)])

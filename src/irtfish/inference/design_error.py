@@ -15,6 +15,7 @@ from irtfish.analysis.criteria import Penalties, pattern_log_lik
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
 from irtfish.core.draws import Draws
+from irtfish.core.selection import representative
 from irtfish.core.table import ProbabilityTable
 from irtfish.inference.curvature import curvature_at
 from irtfish.inference.item_model import ItemModel
@@ -85,7 +86,7 @@ def with_design_error(
     before, after = (items.reported(x).values.var(axis=0) for x in (sampled.draws, draws))
     ratio = after / np.maximum(before, 1e-300)
     precision = replace(sampled.precision, mcse=sampled.precision.mcse * np.sqrt(ratio))
-    table_draws = draws.take(rng.choice(len(draws), posterior.table.n_draws, replace=False))
+    table_draws = draws.take(representative(draws, sampled.log_lik, posterior.table.n_draws, rng))
     found = replace(
         posterior,
         sampled=replace(sampled, draws=draws, precision=precision, dif_origins=origins),

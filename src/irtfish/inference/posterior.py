@@ -12,7 +12,8 @@ from irtfish.analysis.dif import centred, slope_reference
 from irtfish.cmdstan.program import StanFailure
 from irtfish.core.arrays import Floats
 from irtfish.core.dataset import Dataset
-from irtfish.core.draws import Draws, spread_over
+from irtfish.core.draws import Draws
+from irtfish.core.selection import representative
 from irtfish.core.table import ProbabilityTable
 from irtfish.errors import InputError
 from irtfish.inference import approximation as approximations
@@ -196,8 +197,7 @@ def compute(items: ItemModel, dataset: Dataset, running: Running) -> Posterior:
         typical = draws.take(slice(None, None, max(len(draws) // 200, 1)))
         points = grids.output_points(items, mode.target.dataset, typical, mode.values, grid)
         n_draws = min(table_size(items, dataset, len(points)), len(draws))
-        # Spreading them evenly over the log-likelihood steadies the criteria.
-        table_draws = draws.take(spread_over(sampled.log_lik, n_draws, items.program.rng))
+        table_draws = draws.take(representative(draws, sampled.log_lik, n_draws, items.program.rng))
         centre, log_lik = _point_estimate(replace(mode, values=modes[0].values), sampled)
         curves = precise_table(items, centre, grids.curve_points(points))
         table_at = partial(tabulated, items, centre=centre, curves=curves, points=points)

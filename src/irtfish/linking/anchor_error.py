@@ -13,8 +13,9 @@ import numpy as np
 from irtfish.core.anchors import Anchors
 from irtfish.core.arrays import Floats, Ints
 from irtfish.core.dataset import Dataset
-from irtfish.core.draws import Draws, spread_over
+from irtfish.core.draws import Draws
 from irtfish.core.names import GUESSING, POPULATION, TESTLET_SD
+from irtfish.core.selection import spread_over
 from irtfish.core.table import ProbabilityTable
 from irtfish.inference.item_model import ItemModel
 from irtfish.inference.mode import Mode
