@@ -80,6 +80,8 @@ def test_a_covariate_on_one_of_a_persons_rows_will_do():
         (ESSAYS.replace({"db03": None}), WIDE, "Column rater is empty"),
         (ESSAYS.replace({"db03": "NA"}), WIDE, "--keep if NA is a name"),
         (ESSAYS.replace({100020106: "n/a"}), WIDE, "Column idstud has n/a, a mark for no value"),
+        (ESSAYS.replace({100020106: "#REF!"}), WIDE, "Column idstud has #REF!, a mark"),
+        (ESSAYS.replace({"db03": "#VALUE!"}), WIDE, "Column rater has #VALUE!, a mark"),
         (ESSAYS.replace({"db03": "DB01"}), WIDE, "Spell them alike"),
         (ESSAYS.assign(n=1), WIDE | {"count": "n"}, "cannot go with --count"),
         (ESSAYS, {"id": "rater", "rater": "rater"}, "two jobs"),

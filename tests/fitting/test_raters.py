@@ -181,7 +181,7 @@ def test_scores_and_fair_averages_are_those_of_a_fine_grid():
     fit, frame = essays(), pd.read_csv(DATA / "essays.csv")
     moments = []
     origins = fit.posterior["posterior"]["threshold"].mean("step").to_numpy()[0]
-    for draw in np.argsort(origins)[20::40]:  # The origin's spread is much of a score's.
+    for draw in np.argsort(origins)[4::8]:  # The origin's spread is much of a score's.
         at = at_draw(fit, draw)
         joint, trait = log_joint(frame, fit, at, "idstud")
         by_item = at["threshold"].to_numpy().reshape(5, 3)

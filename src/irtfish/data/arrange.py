@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 from irtfish.core.arrays import Bools, Ints
 from irtfish.data import limits
 from irtfish.data.answers import Answers
-from irtfish.data.cells import MISSING_MARKS, folded, integer, plain, tidy, without_zeros
+from irtfish.data.cells import (
+    FORMULA_ERRORS,
+    MISSING_MARKS,
+    folded,
+    integer,
+    plain,
+    tidy,
+    without_zeros,
+)
 from irtfish.data.options import Reading
 from irtfish.data.problems import Problems
 from irtfish.data.raters import RaterSheets
@@ -193,7 +201,7 @@ def _names(
     column = _in_file_order(table.columns[name].merged(spelling))
     is_kept = matching(reading.keep, [name])
     # With raters, the rows that lack a name would pass for one person's, or one rater's.
-    marks = MISSING_MARKS if reading.rater and not is_kept else {""}
+    marks = MISSING_MARKS | FORMULA_ERRORS if reading.rater and not is_kept else {""}
     for mark in (text for text in column.texts if text.casefold() in marks):
         place = table.place(column.first_row(mark))
         problems.add(
