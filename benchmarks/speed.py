@@ -202,20 +202,22 @@ def facets():
     timing = run("irtfish", inputs.by_raters(3000, 600), "pcm", "--rater=rater")
     row("3,000 × 4, 600 raters", ours(timing), "", "", "", "")
     path, codebook = inputs.real("aggression"), ROOT / "data" / "aggression_items.csv"
+    plain = run("irtfish", path, "pcm", "--codebook", codebook)["wall"]
     timing = run(
         "irtfish", path, "pcm", "--codebook", codebook, "--item-covariates=btype,situ,mode"
     )
-    plain = run("irtfish", path, "pcm")["wall"]
     time_row(f"{label(path, 'pcm --item-covariates')}", timing, "Without", plain, 1.5)
 
 
 def flexible():
     for name, *arguments in [*REAL[:-1], ("maths5", "fishburn2")]:
         path = inputs.real(name)
-        timing = run("irtfish", path, *arguments, "--population=flexible")
-        time_row(
-            label(path, *arguments), timing, "Normal", run("irtfish", path, *arguments)["wall"], 2
+        # Naming the default has it timed again, beside its rival, as the machine's speed drifts.
+        timing, normal = (
+            run("irtfish", path, *arguments, f"--population={shape}")
+            for shape in ("flexible", "normal")
         )
+        time_row(label(path, *arguments), timing, "Normal", normal["wall"], 2)
 
 
 def sampling():

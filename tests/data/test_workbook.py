@@ -39,6 +39,35 @@ def test_an_error_in_a_covariate(read, book):
     assert "formula error" in read.refusal(book({"B5": "#REF!"}), **options)
 
 
+@pytest.mark.parametrize(
+    ("column", "options"),
+    [("id", {}), ("calm", {}), ("site", {"variables": ["site"], "missing_covariates": "level"})],
+)
+def test_an_error_that_was_saved_as_text(read, clean, saved, column, options):
+    frame = clean.assign(site=["north", "south"] * 40).astype(str)
+    frame.loc[[3, 8], column] = "#REF!"
+    options = options or {"exclude": "site"}
+    assert f"{column} has #REF! on line 5" in read.refusal(saved(frame), **options)
+    assert f"{column} has #REF! on" in read.refusal(frame, **options)
+
+
+@pytest.mark.parametrize("missing", ["#DIV/0!", "calm=#div/0!"])
+def test_an_error_in_text_can_be_no_response(read, clean, saved, missing):
+    frame = clean.astype(str)
+    frame.loc[3, "calm"] = "#DIV/0!"
+    assert "--missing='#DIV/0!'" in read.refusal(saved(frame))
+    assert (read.matrix(read(saved(frame), missing=missing)) < 0).sum() == 1
+
+
+def test_an_error_in_an_unused_column_of_text(read, clean, saved):
+    read.assert_clean(read(saved(clean.assign(note="#REF!")), exclude="note"))
+
+
+def test_an_error_in_a_codebook_that_was_saved_as_text(read, saved):
+    codebook = saved("item,trait\ncalm,#REF!\n", "items.csv")
+    assert "trait has #REF! on line 2" in read.refusal("clean.csv", codebook=codebook)
+
+
 def test_last_rows_of_nothing_but_formulas(read, book):
     assert "no stored result on row 82" in read.refusal(book({"A82": "=A2", "B82": "=B2"}))
 

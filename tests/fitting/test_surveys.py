@@ -201,7 +201,7 @@ def changed(column, rows, value):
         (("w", 4, None), DESIGN, "no number as a weight"),
         (("w", slice(None), 0), DESIGN, "everyone a weight of 0"),
         (("school", 4, None), DESIGN, "school has no value"),
-        (("school", 4, "#REF!"), DESIGN, "school has a spreadsheet.s formula error for 1 person"),
+        (("school", 4, "#REF!"), DESIGN, "school has #REF! on"),
         (("z", 0, 0), {"cluster": "z"}, "too few clusters"),
         (("z", 0, 0), {"stratum": "school", "cluster": "school"}, "Merge each such stratum"),
         (("z", 0, 0), {"weight": "w", "replicate_weights": "z"}, "go together"),

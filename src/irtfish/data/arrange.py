@@ -201,7 +201,8 @@ def _names(
     column = _in_file_order(table.columns[name].merged(spelling))
     is_kept = matching(reading.keep, [name])
     # With raters, the rows that lack a name would pass for one person's, or one rater's.
-    marks = MISSING_MARKS | FORMULA_ERRORS if reading.rater and not is_kept else {""}
+    no_names = MISSING_MARKS | set(map(str.casefold, FORMULA_ERRORS))
+    marks = no_names if reading.rater and not is_kept else {""}
     for mark in (text for text in column.texts if text.casefold() in marks):
         place = table.place(column.first_row(mark))
         problems.add(

@@ -17,7 +17,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 # What R, pandas, SPSS, Stata, SQL and Excel write for no value.
 MISSING_MARKS = frozenset({"", ".", "na", "n/a", "nan", "null", "<na>", "#n/a", "#null!"})
 # What a spreadsheet's other failed formulas become in a text file.
-FORMULA_ERRORS = frozenset({"#ref!", "#value!", "#div/0!", "#name?", "#num!", "#spill!", "#calc!"})
+FORMULA_ERRORS = frozenset({"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!"})
 # The only labels whose order needs no --levels.
 BINARY_LABELS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 

@@ -14,8 +14,8 @@ from irtfish.errors import InputError
 from irtfish.wording import listed
 
 ROW_NAMES = "(unnamed)"  # the name that an unnamed first column gets
-# The one error that people enter on purpose.
-_NOT_AVAILABLE = " Among responses, --missing='#N/A' takes that error as no response."
+# The errors that a sound formula gives where there is no response: a lookup's, and a mean's.
+_OF_NO_RESPONSE = ("#N/A", "#DIV/0!")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class RawTable:
     notices: tuple[str, ...] = ()
     padded: bool = False  # whether empty rows at the end may be a spreadsheet's padding
     named: bool = True  # False where the column names are generated
-    faults: frozenset[str] = frozenset()  # the texts that stand for a workbook's failed formulas
+    faults: frozenset[str] = frozenset()  # the texts that stand for failed formulas
 
     def refuse_faults(self, names: Iterable[str]) -> None:
         for column in map(self.columns.__getitem__, names if self.faults else ()):
@@ -73,7 +73,11 @@ class RawTable:
                 raise InputError(
                     f"Column {column.name} has {'no name' if column.name in found else where}. "
                     "Open the workbook in a spreadsheet program, correct any errors, and save it."
-                    + (_NOT_AVAILABLE if column.at(row).endswith("#N/A") else "")
+                    + "".join(
+                        f" Among responses, --missing='{error}' takes that error as no response."
+                        for error in _OF_NO_RESPONSE
+                        if column.at(row).endswith(error)
+                    )
                 )
 
     def noting(self, notice: str) -> "RawTable":

@@ -19,7 +19,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irtfish.data import limits
-from irtfish.data.cells import plain, spell
+from irtfish.data.cells import FORMULA_ERRORS, plain, spell
 from irtfish.data.delimited import read_delimited
 from irtfish.data.layout import positions_of, read_fixed_width
 from irtfish.data.options import Reading
@@ -44,6 +44,13 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how those files start
 
 def read_table(source: Source, reading: Reading, headed_by: Collection[str] = ()) -> RawTable:
     """`headed_by` are lower-case names that the header is known to have."""
+    table = _table_in(source, reading, headed_by)
+    declared = {plain(entry.rpartition("=")[2]) for entry in reading.missing}
+    failed = {error for error in FORMULA_ERRORS if plain(error) not in declared}
+    return replace(table, faults=table.faults | failed)
+
+
+def _table_in(source: Source, reading: Reading, headed_by: Collection[str]) -> RawTable:
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
     if isinstance(source, np.ndarray):

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from irtfish.core.arrays import Bools, Floats, Ints
 from irtfish.core.survey import Survey
-from irtfish.data.cells import FORMULA_ERRORS
 from irtfish.data.options import Reading
 from irtfish.data.roles import matching
 from irtfish.data.variables import numbers_in
@@ -67,8 +66,6 @@ def _clusters(
         if name:
             column = _one(carried, name)
             _refuse_persons(column, responded & (column == "").to_numpy(), ids, "no value")
-            failed = column.str.casefold().isin(FORMULA_ERRORS).to_numpy()
-            _refuse_persons(column, failed, ids, "a spreadsheet's formula error")
             labels[n][:] = column.cat.codes.to_numpy()
             known &= (column != "").to_numpy()
     # A cluster in which nobody responded was drawn all the same.

@@ -54,5 +54,5 @@ def regression_findings(variables: Mapping[str, LabelledDraws]) -> list[str]:
     return [
         f"The items' properties explain {share:.0%} of the variance in their locations (95% "
         f"interval {lower:.0%} to {upper:.0%}), and leave a residual SD of "
-        f"{np.median(variables[names.ITEM_SD].draws):.2f}."
+        f"{np.median(variables[names.ITEM_SD].draws):.2f}. These are posterior medians."
     ]
